@@ -54,6 +54,9 @@ pub(super) fn first_parameter(target: Target, metadata: &Metadata) -> u32 {
 #[inline]
 pub(super) fn roots_of(instruction: &Instruction, first_parameter: u32) -> (Origin, bool) {
     let (mut roots, mut only_registers) = (Origin::default(), true);
+    if instruction.kinds.names | instruction.kinds.addresses == 0 {
+        return (roots, only_registers);
+    }
     for operand in instruction.sources() {
         let root = match operand.value() {
             Value::Name(sym::SRZ) => continue,

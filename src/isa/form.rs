@@ -4,7 +4,7 @@ use super::{
     File, Guard, Instruction, Kind, Operand, Part, Reg, Span, Symbol, Value,
     bits::{Cube, GUARD_SHIFT},
     field::Field,
-    instruction::{MAX_READS, MAX_WRITES},
+    instruction::{MAX_READS, OperandKinds},
     lookup::Lookup,
     sym,
 };
@@ -78,6 +78,19 @@ pub struct Role {
     pub width: Lookup<u8>,
 }
 
+impl Role {
+    /// The first of its registers in `word`, whose numbers `instruction` holds.
+    pub(super) fn first(&self, word: u128, instruction: &Instruction) -> Option<Reg> {
+        let number = match self.place {
+            Place::Operand(index, part) => {
+                instruction.operands[usize::from(index)].part(part) as u8
+            }
+            Place::Hidden(low) => Some((word >> low) as u8 & 63).filter(|&number| number != 63)?,
+        };
+        Some(Reg::new(self.file, number))
+    }
+}
+
 /// Words of one opcode key whose texts have the same operand list.
 ///
 /// A word belongs to the form if it is in `fixed`, in none of `excluded`, and every look-up has an
@@ -106,9 +119,6 @@ pub struct Form {
     pub roles: Vec<Role>,
 }
 
-/// The width of each of a form's roles in one word.
-pub(super) type Widths = [u8; MAX_READS + MAX_WRITES];
-
 /// What a branch's field counts from: the instruction after it.
 pub fn branch_origin(at: Offset) -> i64 {
     i64::from(at.0) + WORD_BYTES as i64
@@ -123,12 +133,15 @@ impl Form {
 
     /// The instruction in `word`, which stands at `at`.
     pub fn decode(&self, word: u128, at: Offset) -> Option<Instruction> {
-        let (mut instruction, widths) = self.admits(word).then(|| self.look_up(word))??;
-        self.read_numbers(word, at, &widths, &mut instruction)?;
+        let mut instruction = self.admits(word).then(|| self.look_up(word))??;
+        for field in &self.fields {
+            instruction.read_field(field, word, at);
+        }
+        self.add_registers(word, &mut instruction)?;
         Some(instruction)
     }
 
-    /// The bits that [`look_up`](Self::look_up) reads.
+    /// The bits that its look-ups read.
     pub(super) fn looked_up_bits(&self) -> u128 {
         (self.modifiers.iter().map(|lookup| &lookup.bits))
             .chain(self.decorations.iter().map(|it| &it.present.bits))
@@ -137,8 +150,8 @@ impl Form {
             .fold(0, |mask, bits| mask | bits.mask())
     }
 
-    /// The first half of decoding a word that the form admits: all but its numbers.
-    pub(super) fn look_up(&self, word: u128) -> Option<(Instruction, Widths)> {
+    /// The template with the modifiers, decorations and suffixes of `word`.
+    fn look_up(&self, word: u128) -> Option<Instruction> {
         let mut out = self.template;
         for lookup in &self.modifiers {
             for &symbol in lookup.get(word)?.as_slice() {
@@ -153,33 +166,12 @@ impl Form {
         for suffix in &self.suffixes {
             out.operands[usize::from(suffix.operand)].symbol = suffix.symbol.get(word)?;
         }
-        let mut widths = Widths::default();
-        for (index, role) in self.roles.iter().enumerate() {
-            *widths.get_mut(index)? = role.width.get(word)?;
-        }
-        Some((out, widths))
+        out.kinds = OperandKinds::of(out.operands());
+        Some(out)
     }
 
-    /// The second half: puts the numbers and registers of `word` in the place of those in `out`.
-    #[inline]
-    pub(super) fn read_numbers(
-        &self,
-        word: u128,
-        at: Offset,
-        widths: &Widths,
-        out: &mut Instruction,
-    ) -> Option<()> {
-        for field in &self.fields {
-            let operand = &mut out.operands[usize::from(field.operand)];
-            let origin = if operand.kind == Kind::Target {
-                branch_origin(at)
-            } else {
-                0
-            };
-            operand.set_part(field.part, field.read(word).wrapping_add(origin));
-        }
-        (out.reads, out.read_count) = Default::default();
-        (out.writes, out.write_count) = Default::default();
+    /// Gives `out`, which has the numbers of `word`, its guard, reads and writes.
+    fn add_registers(&self, word: u128, out: &mut Instruction) -> Option<()> {
         if let Some(file) = self.guard {
             let bits = (word >> GUARD_SHIFT) as u8;
             out.guard = Guard {
@@ -188,19 +180,17 @@ impl Form {
             };
             out.add_span(false, out.guard.predicate, 1, Span::GUARD)?;
         }
-        for (role, &width) in self.roles.iter().zip(widths) {
-            let (operand, number) = match role.place {
-                Place::Operand(index, part) => {
-                    (index, out.operands[usize::from(index)].part(part) as u8)
-                }
-                Place::Hidden(low) => match (word >> low) as u8 & 63 {
-                    63 => continue,
-                    number => (Span::HIDDEN, number),
-                },
+        for role in &self.roles {
+            let width = role.width.get(word)?;
+            let operand = match role.place {
+                Place::Operand(index, _) => index,
+                Place::Hidden(_) => Span::HIDDEN,
             };
-            out.add_span(role.written, Reg::new(role.file, number), width, operand)?;
+            if let Some(first) = role.first(word, out) {
+                out.add_span(role.written, first, width, operand)?;
+            }
         }
-        if matches!(out.opcode, sym::P2R | sym::R2P | sym::UP2UR | sym::UR2UP) {
+        if out.names_predicate_file() {
             out.add_predicate_file()?;
         }
         Some(())
@@ -222,13 +212,29 @@ impl Form {
 }
 
 impl Instruction {
+    /// Puts the number that `field` holds in `word`, which stands at `at`, in its place.
+    #[inline]
+    pub(super) fn read_field(&mut self, field: &Field, word: u128, at: Offset) {
+        let operand = &mut self.operands[usize::from(field.operand)];
+        let origin = match operand.kind {
+            Kind::Target => branch_origin(at),
+            _ => 0,
+        };
+        operand.set_part(field.part, field.read(word).wrapping_add(origin));
+    }
+
+    /// Whether it moves the predicates that a mask selects.
+    pub(super) fn names_predicate_file(&self) -> bool {
+        matches!(self.opcode, sym::P2R | sym::R2P | sym::UP2UR | sym::UR2UP)
+    }
+
     #[inline]
     fn add_span(&mut self, written: bool, first: Reg, width: u8, operand: u8) -> Option<()> {
         let width = width.min(first.file.constant().saturating_sub(first.number));
         if width > 0 {
             let (spans, count) = match written {
-                true => (&mut self.writes[..MAX_WRITES], &mut self.write_count),
-                false => (&mut self.reads[..MAX_READS], &mut self.read_count),
+                true => (&mut self.spans[MAX_READS..], &mut self.write_count),
+                false => (&mut self.spans[..MAX_READS], &mut self.read_count),
             };
             *spans.get_mut(usize::from(*count))? = Span {
                 first,

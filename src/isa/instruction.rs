@@ -1,6 +1,6 @@
 //! A decoded instruction.
 
-use super::{Control, Operand, Reg, Span, Symbol, Value, sym};
+use super::{Control, Kind, Operand, Reg, Span, Symbol, Value, sym};
 
 pub(crate) const MAX_MODIFIERS: usize = 10;
 pub(crate) const MAX_OPERANDS: usize = 9;
@@ -28,12 +28,39 @@ impl Guard {
     }
 }
 
+/// Which operands of a decoded instruction are of some kinds, with a bit for each index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OperandKinds {
+    /// Those in brackets.
+    pub addresses: u16,
+    /// The predicate registers.
+    pub predicates: u16,
+    /// Those that are only a name.
+    pub names: u16,
+}
+
+impl OperandKinds {
+    pub(super) fn of(operands: &[Operand]) -> Self {
+        let mut kinds = Self::default();
+        for (index, operand) in operands.iter().enumerate() {
+            match operand.kind {
+                Kind::Address(_) => kinds.addresses |= 1 << index,
+                Kind::Reg(file) if file.is_predicate() => kinds.predicates |= 1 << index,
+                Kind::Name => kinds.names |= 1 << index,
+                _ => {}
+            }
+        }
+        kinds
+    }
+}
+
 /// One instruction, or a word that the table declined. `Display` gives cuobjdump's text
 /// without the closing semicolon.
 ///
 /// The spellings that depend on operand values (`IMAD.MOV`, `IMAD.IADD`, `IMAD.SHL`) exist only
 /// in the text: here each is a plain `IMAD`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)] // What is asked most often shares the first cache line.
 pub struct Instruction {
     pub(crate) word: [u64; 2],
     /// False for an instruction that was read from text, whose control fields are unknown.
@@ -45,10 +72,11 @@ pub struct Instruction {
     pub(crate) result_count: u8,
     pub(crate) read_count: u8,
     pub(crate) write_count: u8,
+    pub(crate) kinds: OperandKinds,
     pub(crate) modifiers: [Symbol; MAX_MODIFIERS],
+    /// The reads, and from [`MAX_READS`] on the writes.
+    pub(crate) spans: [Span; MAX_READS + MAX_WRITES],
     pub(crate) operands: [Operand; MAX_OPERANDS],
-    pub(crate) reads: [Span; MAX_READS],
-    pub(crate) writes: [Span; MAX_WRITES],
 }
 
 impl Instruction {
@@ -70,8 +98,8 @@ impl Instruction {
             write_count: 0,
             modifiers: Default::default(),
             operands: Default::default(),
-            reads: Default::default(),
-            writes: Default::default(),
+            kinds: OperandKinds::default(),
+            spans: Default::default(),
         }
     }
 
@@ -154,13 +182,13 @@ impl Instruction {
     /// Every register that it reads, the guard included.
     #[inline]
     pub fn reads(&self) -> &[Span] {
-        &self.reads[..usize::from(self.read_count)]
+        &self.spans[..usize::from(self.read_count)]
     }
 
     /// Every register that it writes, if its guard holds.
     #[inline]
     pub fn writes(&self) -> &[Span] {
-        &self.writes[..usize::from(self.write_count)]
+        &self.spans[MAX_READS..][..usize::from(self.write_count)]
     }
 
     /// Where its relative branch, call or `BSSY` leads, in bytes from the start of the section.

@@ -133,6 +133,7 @@ impl Part {
 
 /// One operand, with its decorations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(2))] // Padding would be a quarter of it, and an instruction has nine.
 pub struct Operand {
     /// The register number, the immediate's bits or the address's offset.
     pub(crate) number: i64,

@@ -97,7 +97,7 @@ impl Operand {
         let mut suffix = self.suffix();
         match self.kind {
             Kind::Reg(file) => Reg::new(file, self.number as u8).write(out)?,
-            Kind::Barrier => write!(out, "B{}", self.number)?,
+            Kind::Barrier => write!(out, "B{}", { self.number })?,
             Kind::Int if self.has(Self::UNSIGNED) => hex(out, self.number as u64)?,
             Kind::Int | Kind::Target => signed_hex(out, self.number)?,
             Kind::Float(format) => float::write(out, self.shown_float(format))?,

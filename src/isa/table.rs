@@ -1,6 +1,6 @@
 //! The instruction set of one target: decoding and encoding with its forms.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,8 @@ use super::{
     encode::EncodeError,
     form::{Form, Place},
     parse::ParseError,
-    section, spelling,
+    section::{Likeness, Precedents},
+    spelling,
     table_file::{Provenance, TableFile},
 };
 use crate::{
@@ -33,8 +34,8 @@ pub enum AssembleError {
 pub(super) struct Key {
     /// The most used come first.
     pub forms: Vec<Form>,
-    /// [`Form::looked_up_bits`] of each.
-    pub masks: Vec<u128>,
+    /// One for each form.
+    pub likenesses: Vec<Likeness>,
 }
 
 /// The instruction set of one target.
@@ -44,6 +45,8 @@ pub struct Isa {
     /// By key, each read on first use.
     keys: Box<[OnceLock<Box<Key>>]>,
     keys_by_opcode: OnceLock<FxHashMap<Box<str>, Vec<usize>>>,
+    /// Those that no thread is using.
+    precedents: Mutex<Vec<Precedents>>,
 }
 
 /// The words in a text section.
@@ -71,6 +74,7 @@ impl Isa {
             files,
             keys: (0..KEYS).map(|_| OnceLock::new()).collect(),
             keys_by_opcode: OnceLock::new(),
+            precedents: Mutex::default(),
         }
     }
 
@@ -88,8 +92,8 @@ impl Isa {
         self.keys[key].get_or_init(|| {
             let forms = self.files.iter().find_map(|file| file.forms(key));
             let forms = forms.unwrap_or_default();
-            let masks = forms.iter().map(Form::looked_up_bits).collect();
-            Box::new(Key { forms, masks })
+            let likenesses = forms.iter().map(Likeness::of).collect();
+            Box::new(Key { forms, likenesses })
         })
     }
 
@@ -114,7 +118,14 @@ impl Isa {
     /// [`Instruction::undecoded`].
     pub fn decode_each(&self, code: &Code<'_>, mut visit: impl FnMut(&Instruction)) {
         match code {
-            Code::Words(bytes) => section::decode(self, words(bytes), visit),
+            Code::Words(bytes) => self.with_precedents(|precedents| {
+                let mut last = Vec::with_capacity(1);
+                for (index, word) in words(bytes).enumerate() {
+                    last.clear();
+                    precedents.decode(self, word, Offset::of_index(index), &mut last);
+                    last.iter().for_each(&mut visit);
+                }
+            }),
             Code::Text(lines) => lines.iter().enumerate().for_each(|(index, line)| {
                 let instruction = self.decode_text(line, Offset::of_index(index));
                 visit(&instruction.unwrap_or(Instruction::undecoded(None)));
@@ -125,8 +136,22 @@ impl Isa {
     /// The instructions of a kernel.
     pub fn decode_all(&self, code: &Code<'_>) -> Vec<Instruction> {
         let mut all = Vec::with_capacity(code.len());
-        self.decode_each(code, |instruction| all.push(*instruction));
+        match code {
+            Code::Words(bytes) => self.with_precedents(|precedents| {
+                for (index, word) in words(bytes).enumerate() {
+                    precedents.decode(self, word, Offset::of_index(index), &mut all);
+                }
+            }),
+            Code::Text(_) => self.decode_each(code, |instruction| all.push(*instruction)),
+        }
         all
+    }
+
+    fn with_precedents(&self, work: impl FnOnce(&mut Precedents)) {
+        let idle = || (self.precedents.lock()).unwrap_or_else(PoisonError::into_inner);
+        let mut precedents = idle().pop().unwrap_or_default();
+        work(&mut precedents);
+        idle().push(precedents);
     }
 
     /// The instruction that `text` shows, with nothing that the text does not show.
@@ -138,7 +163,7 @@ impl Isa {
             .iter()
             .filter(|span| span.operand != super::Span::HIDDEN);
         let shown: smallvec::SmallVec<[_; 12]> = shown.copied().collect();
-        instruction.reads[..shown.len()].copy_from_slice(&shown);
+        instruction.spans[..shown.len()].copy_from_slice(&shown);
         instruction.read_count = shown.len() as u8;
         Some(instruction)
     }

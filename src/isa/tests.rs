@@ -328,9 +328,14 @@ fn a_section_decodes_as_its_words_do_alone() {
             // Near repeats, which differ in a few bits of any kind.
             let example = forms[rng.usize(..forms.len())].example;
             all.extend((0..20).map(|_| example ^ 1 << rng.u32(12..128) ^ 1 << rng.u32(12..48)));
+            // Registers at the end of their file, where a span is cut short or vanishes.
+            for low in [16, 24, 32, 64] {
+                let with = |number: u128| example & !(0xff << low) | number << low;
+                all.extend([8, 255, 254, 252, 9, 63, 62].map(with));
+            }
         }
-        let mut together = Vec::new();
-        section::decode(isa, all.iter().copied(), |it| together.push(*it));
+        let bytes: Vec<u8> = all.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let together = isa.decode_all(&crate::cubin::Code::Words(bytes[..].into()));
         assert_eq!(together.len(), all.len());
         for (index, &word) in all.iter().enumerate() {
             assert_eq!(together[index], isa.decode(word, Offset::of_index(index)));

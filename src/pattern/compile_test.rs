@@ -6,6 +6,7 @@ use super::{
     opcodes::{Opcodes, Vocabulary, intern},
     places::Places,
     program::{Check, MAX_CAPTURES, OperandTest, Slot, Test},
+    sieve::Sieve,
     signature::{self, Fact, Local},
 };
 use crate::analysis::LocalClass;
@@ -55,8 +56,7 @@ impl<'a> Scope<'a> {
         checks.extend((marks != 0).then_some(Check::Matched(marks)));
         checks.extend((!test.bytes.is_empty()).then(|| Check::Bytes(test.bytes.to_vec())));
         checks.extend(test.local.map(|local| Check::Local(local_class(local))));
-        let mut facts = both_ways(&test.is, &test.is_not)?;
-        facts.retain(|&(fact, _)| fact != Fact::NeverRuns);
+        let facts = both_ways(&test.is, &test.is_not)?;
         checks.extend(facts.into_iter().map(|(fact, on)| Check::Fact(fact, on)));
         checks.extend((!test.calls.is_empty()).then(|| Check::Calls(test.calls.to_vec())));
         let callees = &test.in_callee;
@@ -82,10 +82,11 @@ impl<'a> Scope<'a> {
             let (slot, word) = set.under(name).under("set")?;
             checks.push(Check::Set(slot, word));
         }
+        let never_runs = test.is.contains(&Fact::NeverRuns);
         Ok(Test {
+            sieve: Sieve::new(opcodes.as_ref(), never_runs, &checks),
             opcodes,
             marks,
-            never_runs: test.is.contains(&Fact::NeverRuns),
             checks,
         })
     }

@@ -4,6 +4,7 @@ use super::{
     facts::is_named,
     places::each_read,
     program::{Check, MAX_CAPTURES, OperandTest, Slot, Test},
+    sieve::Left,
     subject::Subject,
 };
 use crate::{
@@ -47,44 +48,39 @@ fn unify(captures: &mut Captures, slot: Slot, found: Capture) -> bool {
 
 impl Subject<'_> {
     /// Whether the instruction passes `test`.
-    #[inline]
+    #[inline(always)]
     pub fn accepts(&self, test: &Test, at: usize, captures: &Captures) -> bool {
-        self.settles(test, at)
-            .unwrap_or_else(|| self.passes(test, at, &mut { *captures }))
+        match test.sieve.left(self.running[at]) {
+            Left::Refused => false,
+            Left::Nothing => true,
+            left => self.passes(test, left, at, &mut { *captures }),
+        }
     }
 
     /// The captures after `test`, if the instruction passes it.
-    #[inline]
-    pub fn fit(&self, test: &Test, at: usize, captures: &Captures) -> Option<Captures> {
-        if let Some(passes) = self.settles(test, at) {
-            return passes.then_some(*captures);
-        }
-        let mut captures = *captures;
-        self.passes(test, at, &mut captures).then_some(captures)
-    }
-
-    /// The outcome, if the opcode decides it. Most tests end here, far from the instruction itself.
     #[inline(always)]
-    fn settles(&self, test: &Test, at: usize) -> Option<bool> {
-        if test.never_runs {
-            let idle = test.admits(self.analysis.opcodes[at]) && self.is_idle(at);
-            return (!idle || !self.analysis.code[at].guard().never()).then_some(false);
-        }
-        let opcode = self.running[at];
-        match &test.opcodes {
-            Some(set) if !set.admits(opcode) => Some(false),
-            Some(set) => (test.checks.is_empty() && set.admits_bare(opcode)).then_some(true),
-            None => matches!(opcode, Symbol::EMPTY | sym::NOP).then_some(false),
+    pub fn fit(&self, test: &Test, at: usize, captures: &Captures) -> Option<Captures> {
+        match test.sieve.left(self.running[at]) {
+            Left::Refused => None,
+            Left::Nothing => Some(*captures),
+            left => {
+                let mut captures = *captures;
+                (self.passes(test, left, at, &mut captures)).then_some(captures)
+            }
         }
     }
 
-    fn passes(&self, test: &Test, at: usize, captures: &mut Captures) -> bool {
-        let (opcode, instruction) = (self.analysis.opcodes[at], &self.analysis.code[at]);
-        (test.opcodes.as_ref()).is_none_or(|set| set.has_modifiers(opcode, instruction))
-            && (test.checks.iter()).all(|check| self.holds(check, at, captures))
+    fn passes(&self, test: &Test, left: Left, at: usize, captures: &mut Captures) -> bool {
+        if left == Left::Form
+            && let Some(set) = &test.opcodes
+            && !set.has_modifiers(self.analysis.opcodes[at], &self.analysis.code[at])
+        {
+            return false;
+        }
+        (test.checks.iter()).all(|check| self.holds(check, at, captures))
     }
 
-    #[inline]
+    #[inline(always)]
     fn holds(&self, check: &Check, at: usize, captures: &mut Captures) -> bool {
         let analysis = self.analysis;
         let named = |name: Option<&str>, globs: &[String]| {
@@ -118,24 +114,25 @@ impl Subject<'_> {
             return true;
         };
         let instruction = &self.analysis.code[at];
-        (0..instruction.operands().len()).any(|index| {
-            if taken >> index & 1 == 1 || !test.places.hold(instruction, index) {
-                return false;
-            }
+        let mut open = test.places.operands(instruction) & !taken;
+        while open != 0 {
+            let index = open.trailing_zeros() as usize;
+            open &= open - 1;
             if let Value::Int(number) = instruction.operands()[index].value()
                 && !test.constants.is_empty()
                 && !test.constants.contains(&(number as u32))
             {
-                return false;
+                continue;
             }
             let mut captures = *out;
-            let fits = self.operand_fits(test, at, index, &mut captures)
-                && self.assign(rest, at, taken | 1 << index, &mut captures);
-            if fits {
+            if self.operand_fits(test, at, index, &mut captures)
+                && (rest.is_empty() || self.assign(rest, at, taken | 1 << index, &mut captures))
+            {
                 *out = captures;
+                return true;
             }
-            fits
-        })
+        }
+        false
     }
 
     #[inline]

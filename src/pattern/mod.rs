@@ -28,6 +28,7 @@ mod program;
 mod result;
 mod search;
 mod shapes;
+mod sieve;
 mod signature;
 mod subject;
 mod syntax;

@@ -55,6 +55,23 @@ pub fn members(set: &FixedBitSet, mut range: Range<usize>) -> impl Iterator<Item
     })
 }
 
+/// A number that instructions share if `order` reaches the same `stops` from each: those of one
+/// block with no stop between them. `None` if the distance could matter.
+#[inline]
+pub fn stretch(
+    analysis: &Analysis<'_>,
+    from: usize,
+    order: &Order,
+    stops: &FixedBitSet,
+) -> Option<u32> {
+    let Range { start, end } = analysis.cfg[analysis.cfg.block_of(from)].range();
+    let bound = || match order.forward {
+        true => first_in(stops, from + 1..end).unwrap_or(end),
+        false => last_in(stops, start..from).map_or(start, |stop| stop + 1),
+    };
+    (order.within as usize > analysis.code.len()).then(|| bound() as u32)
+}
+
 /// The buffers of a depth-first search over blocks.
 pub struct Paths {
     seen: Seen,

@@ -30,27 +30,21 @@ impl Places {
         self.0 >> place as u16 & 1 == 1
     }
 
-    /// Whether operand number `index` of `instruction` is at one of these places.
+    /// A bit for each operand of `instruction` that is at one of these places.
     #[inline]
-    pub fn hold(self, instruction: &Instruction, index: usize) -> bool {
-        let Some(source) = index.checked_sub(instruction.results().len()) else {
-            return self.has(Place::Result);
-        };
-        if (self.0 & Self::BY_POSITION.0) >> source & 1 == 1 {
-            return true;
+    pub fn operands(self, instruction: &Instruction) -> u16 {
+        let (first, kinds) = (instruction.results().len(), instruction.kinds);
+        let results = (1 << first) - 1;
+        let sources = ((1 << instruction.operands().len()) - 1) & !results;
+        let when = |place: Place, operands: u16| if self.has(place) { operands } else { 0 };
+        let mut placed = (self.0 & Self::BY_POSITION.0) << first
+            | when(Place::Data, !kinds.addresses)
+            | when(Place::Address, kinds.addresses)
+            | when(Place::Predicate, kinds.predicates);
+        if self.has(Place::Accumulator) {
+            placed |= 1 << (first + accumulator(instruction));
         }
-        if self.0 & !Self::BY_POSITION.0 == 0 {
-            return false;
-        }
-        let sources = instruction.sources();
-        let kind = match sources[source].address() {
-            Some(_) => Place::Address,
-            None => Place::Data,
-        };
-        self.has(kind)
-            || self.has(Place::Accumulator) && source == accumulator(sources)
-            || self.has(Place::Predicate)
-                && (sources[source].reg()).is_some_and(|reg| reg.file.is_predicate())
+        placed & sources | when(Place::Result, results)
     }
 
     /// Calls `visit` with each value that the instruction reads at these places. Where the values
@@ -80,12 +74,12 @@ impl Places {
         at: usize,
         mut visit: impl FnMut(u8, &[ValueId]),
     ) {
-        let instruction = &analysis.code[at];
+        let operands = self.operands(&analysis.code[at]);
         each_read(analysis, at, |operand, words| {
             let placed = match operand {
                 Span::GUARD => self.has(Place::Predicate),
                 Span::HIDDEN => false,
-                _ => self.hold(instruction, operand.into()),
+                _ => operands >> (operand % 16) & 1 == 1,
             };
             if placed {
                 visit(operand, words);
@@ -106,7 +100,11 @@ pub fn has_no_address(class: Class) -> bool {
 
 /// The position of the source that an MMA or a multiply-add adds to.
 #[inline]
-fn accumulator(sources: &[Operand]) -> usize {
+fn accumulator(instruction: &Instruction) -> usize {
+    let sources = match instruction.kinds.addresses {
+        0 => &[],
+        _ => instruction.sources(),
+    };
     let matrix = |source: &Operand| source.address().is_some_and(|a| a.space == Space::Gdesc);
     sources
         .iter()

@@ -7,6 +7,7 @@ use super::{
     formula::Formula,
     opcodes::Opcodes,
     places::Places,
+    sieve::Sieve,
     signature::{Bind, Fact, KernelFact, Need, OperandFact, Per},
 };
 use crate::{
@@ -137,7 +138,7 @@ pub enum Piece {
 pub struct Test {
     /// `None` if any opcode will do.
     pub opcodes: Option<Opcodes>,
-    pub never_runs: bool,
+    pub sieve: Sieve,
     /// Unless empty, the marks of which an instruction must have one.
     pub marks: Marks,
     /// The cheap ones first.
@@ -184,6 +185,17 @@ impl Test {
     #[inline]
     pub fn admits(&self, opcode: Symbol) -> bool {
         self.opcodes.as_ref().is_none_or(|set| set.admits(opcode))
+    }
+}
+
+impl Check {
+    /// The tests that it is made of.
+    pub fn tests(&self) -> &[Test] {
+        match self {
+            Self::Any(tests) => tests,
+            Self::Not(test) => std::slice::from_ref(test),
+            _ => &[],
+        }
     }
 }
 

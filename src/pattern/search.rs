@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::{
     fits::Captures,
     flow::{Barren, Trip, Verdict, Walker},
-    paths::{Paths, first_waits, members},
+    paths::{Paths, first_waits, members, stretch},
     program::{Link, MAX_CAPTURES, Program, Step},
     signature::{Bind, Need},
     subject::Subject,
@@ -212,7 +212,14 @@ impl Search {
         captures: &Captures,
     ) -> bool {
         let step = &program.steps[index];
-        let scope = scope(subject.analysis, step, from as usize).filter(|_| step.closed);
+        let scope = match &step.link {
+            _ if !step.closed => None,
+            Link::Order(order) => {
+                let stops = self.links[index].stops(subject, step);
+                stretch(subject.analysis, from as usize, order, stops)
+            }
+            _ => scope(subject.analysis, step, from as usize),
+        };
         let key = scope.map(|scope| (index as u8, true, scope));
         if let Some(&known) = key.and_then(|key| self.memo.get(&key)) {
             self.found.extend(known);
