@@ -6,7 +6,7 @@
 use super::{
     Access, Class, Memory, Origin, expression, fold, numbering::Numbering, origin::roots_of,
 };
-use crate::isa::{Address, Instruction, Symbol, Value, sym};
+use crate::isa::{Address, Control, Instruction, Symbol, Traits, Value, sym};
 
 /// What is often asked of one instruction.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +51,7 @@ pub(super) struct Digest {
 pub(super) struct Reading {
     pub classes: Vec<Class>,
     pub opcodes: Vec<Symbol>,
+    pub traits: Vec<Traits>,
     pub digest: Digest,
     pub numbering: Numbering,
 }
@@ -58,6 +59,7 @@ pub(super) struct Reading {
 pub(super) fn read(code: &[Instruction], first_parameter: u32) -> Reading {
     let mut classes = Vec::with_capacity(code.len());
     let mut opcodes = Vec::with_capacity(code.len());
+    let mut traits = Vec::with_capacity(code.len());
     let mut numbering = Numbering::new(code.len());
     let mut digest = Digest {
         steps: Vec::with_capacity(code.len()),
@@ -68,6 +70,7 @@ pub(super) fn read(code: &[Instruction], first_parameter: u32) -> Reading {
         let class = Class::of(instruction);
         classes.push(class);
         opcodes.push(instruction.opcode());
+        traits.push(instruction.traits);
         digest.note(at, instruction, class);
         let guard = numbering.push(instruction);
         let (roots, only_registers) = roots_of(instruction, first_parameter);
@@ -75,18 +78,22 @@ pub(super) fn read(code: &[Instruction], first_parameter: u32) -> Reading {
         if is_arithmetic && let Some(copy) = expression::plain_copy(instruction) {
             numbering.note_copy(at, copy);
         }
-        let control = instruction.control();
+        let (stall, wait) = instruction.word().map_or((0, 0), |word| {
+            let control = Control::of(word);
+            (control.stall.max(1), control.wait)
+        });
         digest.steps.push(Step {
             guard,
             roots,
             folds: is_arithmetic && only_registers,
-            stall: control.map_or(0, |control| control.stall.max(1)),
-            wait: control.map_or(0, |control| control.wait),
+            stall,
+            wait,
         });
     }
     Reading {
         classes,
         opcodes,
+        traits,
         digest,
         numbering,
     }

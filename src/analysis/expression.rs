@@ -79,6 +79,7 @@ impl Expression {
     }
 
     /// The result when its terms are `a`, `b` and `c`.
+    #[inline]
     pub fn evaluate(&self, [a, b, c]: [u32; 3]) -> u32 {
         match *self {
             Self::Sum(_) => a.wrapping_add(b).wrapping_add(c),

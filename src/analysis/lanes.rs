@@ -389,9 +389,9 @@ impl<'a> Warp<'a> {
                 self.with_vector(shifted, rest)
             }
             (Expression::ShiftRightAdd { .. }, ..) if a.is_uniform() && b.is_uniform() => opaque,
-            (Expression::Logic(..), ..) => {
+            (Expression::Logic(_, table), ..) => {
                 return self
-                    .logic(expression, terms, opaque)
+                    .logic(table, terms, opaque)
                     .or(uniform.then_some(opaque));
             }
             _ if a.unknown | b.unknown == 0 => {
@@ -405,7 +405,7 @@ impl<'a> Warp<'a> {
     }
 
     /// Bitwise logic can be followed while no bit is both unknown and different between lanes.
-    fn logic(&mut self, expression: Expression, terms: [Lanes; 3], opaque: Lanes) -> Option<Lanes> {
+    fn logic(&mut self, table: u8, terms: [Lanes; 3], opaque: Lanes) -> Option<Lanes> {
         let vectors = terms.map(|term| self.vector(term));
         let any = |vector: &Vector, base: u32| vector.iter().fold(0, |all, bits| all | bits ^ base);
         let (mut varying, mut unknown) = (0, [0; 3]);
@@ -420,13 +420,13 @@ impl<'a> Warp<'a> {
         }
         let corner = |corner: usize| {
             let filled = |i: usize| if corner >> i & 1 == 1 { unknown[i] } else { 0 };
-            expression.evaluate(std::array::from_fn(|i| {
+            Expression::logic(table, std::array::from_fn(|i| {
                 vectors[i][0] & !unknown[i] | filled(i)
             }))
         };
         let unknown = (1..8).fold(0, |bits, other| bits | corner(0) ^ corner(other));
         let [a, b, c] = vectors;
-        let vector = std::array::from_fn(|i| expression.evaluate([a[i], b[i], c[i]]) & !unknown);
+        let vector = std::array::from_fn(|i| Expression::logic(table, [a[i], b[i], c[i]]) & !unknown);
         let symbol = if unknown == 0 { 0 } else { opaque.symbol };
         Some(self.with_vector(
             vector,

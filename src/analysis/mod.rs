@@ -55,7 +55,7 @@ pub use values::{Source, ValueId, Values};
 use self::regset::RegSet;
 use crate::{
     cubin::{Kernel, Metadata},
-    isa::{Instruction, Symbol},
+    isa::{Instruction, Symbol, Traits},
     target::Target,
 };
 
@@ -73,6 +73,8 @@ pub struct Analysis<'a> {
     pub classes: Vec<Class>,
     /// The opcode of each instruction; far denser than `code`.
     pub opcodes: Vec<Symbol>,
+    /// And its traits.
+    pub traits: Vec<Traits>,
     /// Blocks, edges, functions and dominance.
     pub cfg: Cfg,
     /// The loop tree.
@@ -97,6 +99,7 @@ impl<'a> Analysis<'a> {
         let digest::Reading {
             classes,
             opcodes,
+            traits,
             digest,
             numbering,
         } = digest::read(code, origin::first_parameter(target, metadata));
@@ -111,6 +114,7 @@ impl<'a> Analysis<'a> {
             entry: kernel.entry,
             classes,
             opcodes,
+            traits,
             digest,
             cfg,
             loops,

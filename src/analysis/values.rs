@@ -164,6 +164,12 @@ impl Values {
         matches!(node.kind, Kind::Written | Kind::WrittenIf).then_some(node.at as usize)
     }
 
+    /// For each value, whether it has a [`writer`](Self::writer).
+    pub fn are_written(&self) -> impl Iterator<Item = bool> {
+        let kinds = self.nodes.iter().map(|node| node.kind);
+        kinds.map(|kind| matches!(kind, Kind::Written | Kind::WrittenIf))
+    }
+
     /// The alternatives of a merge. A join has one for each predecessor, in their order.
     #[inline]
     pub fn inputs(&self, value: ValueId) -> &[ValueId] {

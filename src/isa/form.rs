@@ -1,10 +1,10 @@
 //! One instruction form: a set of words, and how to decode each of them.
 
 use super::{
-    File, Guard, Instruction, Kind, Operand, Part, Reg, Span, Symbol, Value,
+    File, Guard, Instruction, Kind, Operand, OperandKinds, Part, Reg, Span, Symbol, Traits, Value,
     bits::{Cube, GUARD_SHIFT},
     field::Field,
-    instruction::{MAX_READS, OperandKinds},
+    instruction::MAX_READS,
     lookup::Lookup,
     sym,
 };
@@ -138,6 +138,8 @@ impl Form {
             instruction.read_field(field, word, at);
         }
         self.add_registers(word, &mut instruction)?;
+        instruction.kinds = OperandKinds::of(&instruction);
+        instruction.traits = Traits::of(&instruction);
         Some(instruction)
     }
 
@@ -166,7 +168,6 @@ impl Form {
         for suffix in &self.suffixes {
             out.operands[usize::from(suffix.operand)].symbol = suffix.symbol.get(word)?;
         }
-        out.kinds = OperandKinds::of(out.operands());
         Some(out)
     }
 

@@ -1,6 +1,6 @@
 //! A decoded instruction.
 
-use super::{Control, Kind, Operand, Reg, Span, Symbol, Value, sym};
+use super::{Control, Operand, OperandKinds, Reg, Span, Symbol, Traits, Value, sym};
 
 pub(crate) const MAX_MODIFIERS: usize = 10;
 pub(crate) const MAX_OPERANDS: usize = 9;
@@ -28,32 +28,6 @@ impl Guard {
     }
 }
 
-/// Which operands of a decoded instruction are of some kinds, with a bit for each index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct OperandKinds {
-    /// Those in brackets.
-    pub addresses: u16,
-    /// The predicate registers.
-    pub predicates: u16,
-    /// Those that are only a name.
-    pub names: u16,
-}
-
-impl OperandKinds {
-    pub(super) fn of(operands: &[Operand]) -> Self {
-        let mut kinds = Self::default();
-        for (index, operand) in operands.iter().enumerate() {
-            match operand.kind {
-                Kind::Address(_) => kinds.addresses |= 1 << index,
-                Kind::Reg(file) if file.is_predicate() => kinds.predicates |= 1 << index,
-                Kind::Name => kinds.names |= 1 << index,
-                _ => {}
-            }
-        }
-        kinds
-    }
-}
-
 /// One instruction, or a word that the table declined. `Display` gives cuobjdump's text
 /// without the closing semicolon.
 ///
@@ -73,6 +47,7 @@ pub struct Instruction {
     pub(crate) read_count: u8,
     pub(crate) write_count: u8,
     pub(crate) kinds: OperandKinds,
+    pub(crate) traits: Traits,
     pub(crate) modifiers: [Symbol; MAX_MODIFIERS],
     /// The reads, and from [`MAX_READS`] on the writes.
     pub(crate) spans: [Span; MAX_READS + MAX_WRITES],
@@ -99,6 +74,7 @@ impl Instruction {
             modifiers: Default::default(),
             operands: Default::default(),
             kinds: OperandKinds::default(),
+            traits: Traits::EVERY,
             spans: Default::default(),
         }
     }

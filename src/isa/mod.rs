@@ -25,6 +25,7 @@ pub mod table_file;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod traits;
 
 pub use control::Control;
 pub use instruction::{Guard, Instruction};
@@ -35,3 +36,4 @@ pub use register::{File, Reg, Span};
 pub use symbol::Symbol;
 pub use table::{Isa, visible, words};
 pub use tables::Tables;
+pub use traits::{OperandKinds, Traits};

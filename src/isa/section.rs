@@ -157,9 +157,9 @@ impl Precedent {
     }
 }
 
-const SLOT_BITS: u32 = 13;
+const SLOT_BITS: u32 = 14;
 /// With this many precedents, all are forgotten.
-const MOST_PRECEDENTS: usize = 2048;
+const MOST_PRECEDENTS: usize = 4096;
 
 fn slot(bits: u128) -> usize {
     let folded = (bits as u64).rotate_left(29) ^ (bits >> 64) as u64;

@@ -119,7 +119,7 @@ near_misses: []
     fn work<'s>(&'s self, subject: &'s Subject<'_>) -> impl Iterator<Item = usize> + 's {
         self.range.clone().filter(|&at| {
             let mut results = self.analysis.values.writes(at);
-            subject.running[at] != Symbol::EMPTY
+            subject.running[at].0 != Symbol::EMPTY
                 && !subject.is_idle(at)
                 && results.all(|value| self.analysis.copied_from(value).is_none())
         })

@@ -33,7 +33,7 @@ pub fn explained(analysis: &Analysis<'_>, matches: &[Match]) -> Vec<bool> {
     let (count, values) = (analysis.code.len(), &analysis.values);
     let mut walk = Walk {
         analysis,
-        uses: vec![UNUSED; values.count()],
+        uses: (values.are_written().map(|written| if written { LEAVE } else { UNUSED })).collect(),
         passed: vec![UNUSED; count],
         pending: Vec::new(),
     };
@@ -42,12 +42,11 @@ pub fn explained(analysis: &Analysis<'_>, matches: &[Match]) -> Vec<bool> {
     for found in matches.iter().filter(explains) {
         (found.offsets.iter()).for_each(|offset| walk.passed[offset.index()] = LEAVE);
     }
-    for at in 0..count {
-        (values.writes(at)).for_each(|value| walk.uses[value.index()] = LEAVE);
-    }
     for at in (0..count).rev() {
         walk.sweep(at);
-        walk.settle();
+        if !walk.pending.is_empty() {
+            walk.settle();
+        }
     }
     // What nothing has reached is dead, and so are its inputs' uses.
     for at in (0..count).rev() {

@@ -50,24 +50,31 @@ impl Subject<'_> {
     /// Whether the instruction passes `test`.
     #[inline(always)]
     pub fn accepts(&self, test: &Test, at: usize, captures: &Captures) -> bool {
-        match test.sieve.left(self.running[at]) {
-            Left::Refused => false,
-            Left::Nothing => true,
-            left => self.passes(test, left, at, &mut { *captures }),
+        match self.sift(test, at) {
+            None => false,
+            Some(Left::Nothing) => true,
+            Some(left) => self.passes(test, left, at, &mut { *captures }),
         }
     }
 
     /// The captures after `test`, if the instruction passes it.
     #[inline(always)]
     pub fn fit(&self, test: &Test, at: usize, captures: &Captures) -> Option<Captures> {
-        match test.sieve.left(self.running[at]) {
-            Left::Refused => None,
+        match self.sift(test, at)? {
             Left::Nothing => Some(*captures),
             left => {
                 let mut captures = *captures;
                 (self.passes(test, left, at, &mut captures)).then_some(captures)
             }
         }
+    }
+
+    /// What is left of `test`, unless its sieve refuses the instruction.
+    #[inline(always)]
+    fn sift(&self, test: &Test, at: usize) -> Option<Left> {
+        let (opcode, traits) = self.running[at];
+        let mesh = test.sieve.mesh(opcode);
+        traits.meets(mesh.needs).then_some(mesh.left)
     }
 
     fn passes(&self, test: &Test, left: Left, at: usize, captures: &mut Captures) -> bool {

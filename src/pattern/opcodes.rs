@@ -52,6 +52,12 @@ impl Opcodes {
             })
     }
 
+    /// The first modifier of each form that the set has of `opcode`.
+    pub fn first_modifiers(&self, opcode: Symbol) -> impl Iterator<Item = Symbol> {
+        let forms = self.forms.iter().filter(move |form| form.0 == opcode);
+        forms.filter_map(|form| form.1.first().copied())
+    }
+
     /// Adds an opcode with these modifiers.
     pub fn insert(&mut self, opcode: Symbol, modifiers: Vec<Symbol>) {
         if !self.admits(opcode) {

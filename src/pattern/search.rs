@@ -135,6 +135,7 @@ impl Search {
 
     /// The node for an instruction that passed the test of step `index`, unless a step below
     /// refuses it.
+    #[inline]
     pub fn grow(
         &mut self,
         subject: &Subject<'_>,
@@ -148,6 +149,19 @@ impl Search {
             let own = step.captures.then_some(captures);
             return Some(self.close(index, Some(at), own, self.found.len()));
         }
+        self.grow_children(subject, program, index, at, captures)
+    }
+
+    #[inline(never)]
+    fn grow_children(
+        &mut self,
+        subject: &Subject<'_>,
+        program: &Program,
+        index: usize,
+        at: u32,
+        captures: &Captures,
+    ) -> Option<NodeId> {
+        let step = &program.steps[index];
         let key = (index as u8, false, at);
         let shared = index > 0 && step.closed;
         if shared && let Some(&known) = self.memo.get(&key) {
@@ -188,7 +202,8 @@ impl Search {
     ) -> NodeId {
         let first = self.edges.len() as u32;
         if base < self.found.len() {
-            self.edges.extend(self.found.drain(base..));
+            self.edges.extend(self.found[base..].iter().copied());
+            self.found.truncate(base);
         }
         self.nodes.push(Node {
             step: step as u8,
@@ -227,16 +242,19 @@ impl Search {
         }
         let (first_hit, base) = (self.hits.len(), self.found.len());
         let one = step.bind != Bind::All || step.need == Need::Absent;
-        let mut refusers = step.children.iter().map(|&child| program.steps[child].need);
-        let sure = one && !refusers.any(|need| matches!(need, Need::Required | Need::Absent));
-        self.gather(subject, step, index, from as usize, captures, sure);
-        for hit in first_hit..self.hits.len() {
-            let (at, captures) = self.hits[hit];
-            if let Some(node) = self.grow(subject, program, index, at, &captures) {
+        // Where one is enough, the first mostly does, and the search for the others is spared.
+        self.gather(subject, step, index, from as usize, captures, one);
+        let mut next = first_hit;
+        while let Some(&(at, own)) = self.hits.get(next) {
+            next += 1;
+            if let Some(node) = self.grow(subject, program, index, at, &own) {
                 self.found.push(node);
                 if one {
                     break;
                 }
+            } else if one && next == first_hit + 1 {
+                self.hits.truncate(first_hit);
+                self.gather(subject, step, index, from as usize, captures, false);
             }
         }
         self.hits.truncate(first_hit);

@@ -1,16 +1,17 @@
-//! What an instruction's opcode alone says of a test. Most tests end there.
+//! What an instruction's opcode and traits say of a test. Most tests end there.
+
+use std::ops::BitOr;
 
 use super::{
     opcodes::Opcodes,
     program::{Check, Test},
+    signature::Fact,
 };
-use crate::isa::{Symbol, sym};
+use crate::isa::{Symbol, Traits, sym};
 
-/// What is left of a test once the opcode is known.
+/// What is left of a test for an instruction that gets through its sieve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Left {
-    /// It fails.
-    Refused,
     /// It passes.
     Nothing,
     /// Its checks decide.
@@ -19,12 +20,31 @@ pub enum Left {
     Form,
 }
 
-/// What is [`Left`] of one test, for each opcode.
+/// What one test makes of one opcode.
+#[derive(Clone, Copy, Debug)]
+pub struct Mesh {
+    /// An instruction with none of these fails.
+    pub needs: Traits,
+    pub left: Left,
+}
+
+impl Mesh {
+    const CLOSED: Self = Self {
+        needs: Traits::NONE,
+        left: Left::Checks,
+    };
+
+    fn is_closed(self) -> bool {
+        self.needs == Traits::NONE
+    }
+}
+
+/// The [`Mesh`] of one test for each opcode.
 #[derive(Debug)]
 pub struct Sieve {
-    by_opcode: Vec<Left>,
+    by_opcode: Vec<Mesh>,
     /// For the opcodes beyond those.
-    otherwise: Left,
+    otherwise: Mesh,
     /// The opcodes that the test, or one inside it, names.
     named: Vec<Symbol>,
 }
@@ -37,22 +57,27 @@ impl Sieve {
         for test in checks.iter().flat_map(Check::tests) {
             named.extend(&test.sieve.named);
         }
-        let left = |opcode: Option<Symbol>| {
+        named.sort_unstable_by_key(|opcode| opcode.index());
+        named.dedup();
+        let by_form = |needs| Mesh {
+            needs,
+            left: Left::Form,
+        };
+        let mesh = |opcode: Option<Symbol>| {
             let idle = matches!(opcode, Some(Symbol::EMPTY | sym::NOP));
             match (opcodes, opcode) {
-                _ if never_runs && idle => Left::Form,
-                _ if never_runs => Left::Refused,
+                _ if never_runs && idle => by_form(Traits::GUARDED),
+                _ if never_runs => Mesh::CLOSED,
                 (Some(set), Some(opcode)) if set.admits_bare(opcode) => after(checks, Some(opcode)),
-                (Some(set), Some(opcode)) if set.admits(opcode) => Left::Form,
+                (Some(set), Some(opcode)) => by_form(any_of(set.first_modifiers(opcode))),
                 (None, _) if !idle => after(checks, opcode),
-                _ => Left::Refused,
+                _ => Mesh::CLOSED,
             }
         };
-        let otherwise = left(None);
-        let highest = named.iter().map(|opcode| opcode.index()).max();
-        let mut by_opcode = vec![otherwise; highest.unwrap_or(0) + 1];
+        let otherwise = mesh(None);
+        let mut by_opcode = vec![otherwise; named.last().map_or(0, |last| last.index() + 1)];
         for &opcode in &named {
-            by_opcode[opcode.index()] = left(Some(opcode));
+            by_opcode[opcode.index()] = mesh(Some(opcode));
         }
         Self {
             by_opcode,
@@ -61,35 +86,43 @@ impl Sieve {
         }
     }
 
-    /// What is left for an instruction with `opcode`.
+    /// What the test makes of `opcode`.
     #[inline]
-    pub fn left(&self, opcode: Symbol) -> Left {
+    pub fn mesh(&self, opcode: Symbol) -> Mesh {
         *(self.by_opcode.get(opcode.index())).unwrap_or(&self.otherwise)
     }
 }
 
-/// What is left of `checks` for `opcode`; `None` stands for any that they do not name.
-fn after(checks: &[Check], opcode: Option<Symbol>) -> Left {
-    let of = |test: &Test| opcode.map_or(test.sieve.otherwise, |it| test.sieve.left(it));
-    let mut left = Left::Nothing;
+fn any_of(modifiers: impl Iterator<Item = Symbol>) -> Traits {
+    (modifiers.map(Traits::modifier)).fold(Traits::NONE, BitOr::bitor)
+}
+
+/// What `checks` make of `opcode`; `None` stands for any that they do not name.
+fn after(checks: &[Check], opcode: Option<Symbol>) -> Mesh {
+    let of = |test: &Test| opcode.map_or(test.sieve.otherwise, |it| test.sieve.mesh(it));
+    let mut mesh = Mesh {
+        needs: Traits::EVERY,
+        left: Left::Nothing,
+    };
     for check in checks {
-        let holds = match check {
-            Check::Any(choices) => match choices.iter().map(of).find(|&it| it != Left::Refused) {
-                Some(first) => (first == Left::Nothing).then_some(true),
-                None => Some(false),
-            },
-            Check::Not(test) => match of(test) {
-                Left::Refused => Some(true),
-                Left::Nothing => Some(false),
-                Left::Checks | Left::Form => None,
-            },
-            _ => None,
+        let needs = match check {
+            Check::Any(choices) => {
+                let open = || choices.iter().map(of).filter(|it| !it.is_closed());
+                if open().next().is_some_and(|it| it.left == Left::Nothing) {
+                    continue;
+                }
+                open().fold(Traits::NONE, |all, it| all | it.needs)
+            }
+            Check::Not(test) if of(test).is_closed() => continue,
+            Check::Not(test) if of(test).left == Left::Nothing => Traits::NONE,
+            Check::Modifier(any, true) => any_of(any.iter().copied()),
+            Check::Fact(Fact::Guarded, true) => Traits::GUARDED,
+            _ => Traits::EVERY,
         };
-        match holds {
-            Some(true) => {}
-            Some(false) => return Left::Refused,
-            None => left = Left::Checks,
+        mesh.left = Left::Checks;
+        if needs == Traits::NONE || mesh.needs.meets(Traits::EVERY) {
+            mesh.needs = needs;
         }
     }
-    left
+    mesh
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     analysis::{Analysis, Callee, Class, LoopId},
     cubin::Module,
-    isa::{Space, Symbol, sym},
+    isa::{Space, Symbol, Traits, sym},
     offset::Offset,
 };
 
@@ -21,12 +21,15 @@ pub struct Subject<'a> {
     pub module: &'a Module<'a>,
     /// Its template, and how many functions of the module have that.
     pub family: Option<(&'a str, u32)>,
-    /// Each instruction's opcode; empty for padding, undecoded words and what never runs.
-    pub running: Vec<Symbol>,
+    /// Each instruction's opcode and traits. The opcode is empty for padding, undecoded words and
+    /// what never runs.
+    pub running: Vec<(Symbol, Traits)>,
     /// The instructions before the padding, ordered by opcode and then by address.
     by_opcode: Vec<u32>,
     /// Where each opcode's part of `by_opcode` starts.
     starts: Vec<u32>,
+    /// For each opcode, the traits of all its instructions.
+    traits: Vec<Traits>,
     /// The undecoded words and the branches with unknown targets, ascending.
     pub doubts: Vec<u32>,
     /// For each mark, the instructions that have it.
@@ -57,16 +60,22 @@ impl<'a> Subject<'a> {
         family: Option<(&'a str, u32)>,
     ) -> Self {
         let opcodes = &analysis.opcodes[..analysis.cfg.padding];
-        let runs = |(&opcode, class): (&Symbol, &Class)| match class {
-            Class::Nop | Class::Undecoded if opcode != sym::NOP => Symbol::EMPTY,
-            _ => opcode,
+        let runs = |((&opcode, class), &traits): ((&Symbol, &Class), &Traits)| match class {
+            Class::Nop | Class::Undecoded if opcode != sym::NOP => (Symbol::EMPTY, traits),
+            _ => (opcode, traits),
         };
         let mut running = Vec::with_capacity(analysis.code.len());
-        running.extend(opcodes.iter().zip(&analysis.classes).map(runs));
-        running.resize(analysis.code.len(), Symbol::EMPTY);
+        let all = opcodes.iter().zip(&analysis.classes).zip(&analysis.traits);
+        running.extend(all.map(runs));
+        let padding = analysis.traits[opcodes.len()..].iter();
+        running.extend(padding.map(|&traits| (Symbol::EMPTY, traits)));
         let highest = opcodes.iter().map(|opcode| opcode.index() as u16).max();
         let mut starts = vec![0; usize::from(highest.unwrap_or(0)) + 3];
-        opcodes.iter().for_each(|op| starts[op.index() + 2] += 1);
+        let mut traits = vec![Traits::NONE; starts.len()];
+        for (opcode, &own) in opcodes.iter().zip(&analysis.traits) {
+            starts[opcode.index() + 2] += 1;
+            traits[opcode.index()] = traits[opcode.index()] | own;
+        }
         let mut sum = 0;
         for start in &mut starts {
             sum += *start;
@@ -85,6 +94,7 @@ impl<'a> Subject<'a> {
             running,
             by_opcode,
             starts,
+            traits,
             doubts: Vec::new(),
             marked: Vec::new(),
             found: 0,
@@ -109,15 +119,24 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Whether the kernel has an opcode that `test` admits.
+    /// The traits that `test` needs of `opcode`, if an instruction with that opcode has one.
+    #[inline]
+    fn needs(&self, test: &Test, opcode: Symbol) -> Option<Traits> {
+        let present = *self.traits.get(opcode.index())?;
+        // What never runs goes by the empty opcode.
+        let needs = test.sieve.mesh(opcode).needs | test.sieve.mesh(Symbol::EMPTY).needs;
+        present.meets(needs).then_some(needs)
+    }
+
+    /// Whether the kernel has an instruction that gets through the sieve of `test`.
     #[inline]
     pub fn may_have(&self, test: &Test) -> bool {
-        let present = |&opcode: &Symbol| !self.with_opcode(opcode).is_empty();
+        let present = |&opcode: &Symbol| self.needs(test, opcode).is_some();
         (test.marks == 0 || test.marks & self.found != 0)
             && (test.opcodes.as_ref()).is_none_or(|set| set.list.iter().any(present))
     }
 
-    /// Adds to `set` every instruction that can pass `test`, as far as opcodes or marks tell.
+    /// Adds to `set` every instruction that can pass `test`, as far as its sieve or marks tell.
     pub fn add_candidates(&self, test: &Test, set: &mut FixedBitSet) {
         set.grow(self.running.len());
         match &test.opcodes {
@@ -126,7 +145,14 @@ impl<'a> Subject<'a> {
             }
             Some(opcodes) => {
                 for &opcode in &opcodes.list {
-                    (self.with_opcode(opcode).iter()).for_each(|&at| set.insert(at as usize));
+                    let Some(needs) = self.needs(test, opcode) else {
+                        continue;
+                    };
+                    for &at in self.with_opcode(opcode) {
+                        if self.running[at as usize].1.meets(needs) {
+                            set.insert(at as usize);
+                        }
+                    }
                 }
             }
             None => set.insert_range(..self.analysis.cfg.padding),
