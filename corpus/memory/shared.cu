@@ -77,6 +77,19 @@ KERNEL async_private(float* y, const float4* x) {
   copy_16(tile + TID, x + TID), commit(), wait<0>();
   y[TID] = tile[TID].z;
 }
+KERNEL async_to_mbarrier(float* y, const float4* x) {
+  __shared__ float4 tile[128];
+  __shared__ u64 done;
+  u32 barrier = shared_address(&done), ready = 0;
+  if (TID == 0) asm volatile("mbarrier.init.shared.b64 [%0], 128;" ::"r"(barrier) : "memory");
+  __syncthreads();
+  copy_16(tile + TID, x + TID);
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(barrier) : "memory");
+  while (!ready)
+    asm volatile("{.reg .pred p; mbarrier.test_wait.parity.shared.b64 p, [%1], 0; selp.b32 %0, 1, 0, p;}"
+                 : "=r"(ready) : "r"(barrier) : "memory");
+  y[TID] = tile[127 - TID].z;
+}
 KERNEL async_never_awaited(float* y, const float4* x) {
   __shared__ float4 tile[128];
   copy_16(tile + TID, x + TID), commit();

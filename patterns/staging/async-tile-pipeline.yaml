@@ -60,18 +60,11 @@ signatures:
         need: supporting
       filler: *filler
     metrics: *metrics
-  - variant: to-mbarrier
-    about: An mbarrier, not a group, tells when the copies are done.
-    role: staging
-    steps:
-      copy: {says: LDGSTS starts a copy, op: LDGSTS}
-      arrive: {says: ARRIVES.LDGSTSBAR ties it to an mbarrier, op: ARRIVES, after: copy, nearest: true}
-      filler: *filler
-    metrics: {copies: count(copy), bytes_per_thread: bytes(copy)}
 look_alikes:
   - Staging through registers, `LDG` then `STS` (PATTERN-17).
   - The `DEPBAR.LE SB0` that waits for a TMA store.
   - Copies that nothing waits for.
+  - Copies that complete on an mbarrier (EXT-32).
 limits:
   - The number of buffers and the real overlap are not known.
   - That the loads read the bytes that were copied is not checked.
@@ -82,5 +75,5 @@ examples:
   - {file: memory/shared, kernels: async_three_stages, variant: to-shared, metrics: {pending_groups: 2}}
   - {file: memory/shared, kernels: [async_once, async_private], metrics: {pending_groups: 0}}
 near_misses:
-  - {file: memory/shared, kernels: [reverse, async_never_awaited]}
+  - {file: memory/shared, kernels: [reverse, async_never_awaited, async_to_mbarrier]}
   - {file: async/tma, kernels: [tensor_store, bulk_store]}

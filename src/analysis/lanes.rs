@@ -420,13 +420,15 @@ impl<'a> Warp<'a> {
         }
         let corner = |corner: usize| {
             let filled = |i: usize| if corner >> i & 1 == 1 { unknown[i] } else { 0 };
-            Expression::logic(table, std::array::from_fn(|i| {
-                vectors[i][0] & !unknown[i] | filled(i)
-            }))
+            Expression::logic(
+                table,
+                std::array::from_fn(|i| vectors[i][0] & !unknown[i] | filled(i)),
+            )
         };
         let unknown = (1..8).fold(0, |bits, other| bits | corner(0) ^ corner(other));
         let [a, b, c] = vectors;
-        let vector = std::array::from_fn(|i| Expression::logic(table, [a[i], b[i], c[i]]) & !unknown);
+        let vector =
+            std::array::from_fn(|i| Expression::logic(table, [a[i], b[i], c[i]]) & !unknown);
         let symbol = if unknown == 0 { 0 } else { opaque.symbol };
         Some(self.with_vector(
             vector,

@@ -1,8 +1,9 @@
-//! What an audit says of a module and of each kernel. Serialised, this is the JSON output.
+//! What an audit says of a module and of each kernel. Serialised, this is the JSON output, to which
+//! `report::json` adds the kernels and their matches.
 
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer, ser::SerializeStruct};
+use serde::Serialize;
 
 use super::{Gap, LoopAudit, Region, Role, findings::Finding};
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
     cubin::Metadata,
     input::InputError,
     isa::Symbol,
-    pattern::{Match, Metric},
+    pattern::Match,
     target::Target,
 };
 
@@ -29,6 +30,7 @@ pub struct ModuleAudit {
     #[serde(skip)]
     pub decoded: bool,
     /// Its selected kernels, in file order.
+    #[serde(skip)]
     pub kernels: Vec<KernelAudit>,
 }
 
@@ -61,7 +63,7 @@ pub struct KernelAudit {
     /// They tile the section.
     pub regions: Vec<Region>,
     /// Ordered by first offset.
-    #[serde(serialize_with = "serialize_matches")]
+    #[serde(skip)]
     pub matches: Vec<Match>,
     /// The most pressing first.
     pub findings: Vec<Finding>,
@@ -160,35 +162,5 @@ impl ModuleAudit {
                 Skipped::why_no_table(self.arch)
             ),
         })
-    }
-}
-
-fn serialize_matches<S: Serializer>(matches: &[Match], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(matches.iter().map(Listed))
-}
-
-struct Listed<'a>(&'a Match);
-
-impl Serialize for Listed<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(found) = self;
-        let mut fields = serializer.serialize_struct("Match", 8)?;
-        fields.serialize_field("pattern", &found.pattern.id)?;
-        fields.serialize_field("variant", &found.variant)?;
-        fields.serialize_field("confidence", &found.confidence)?;
-        fields.serialize_field("level", &found.level)?;
-        fields.serialize_field("offsets", &found.offsets)?;
-        fields.serialize_field("loop_depth", &found.loop_depth)?;
-        fields.serialize_field("metrics", &Metrics(&found.metrics))?;
-        fields.serialize_field("clauses", &found.clauses)?;
-        fields.end()
-    }
-}
-
-struct Metrics<'a>(&'a [(&'static str, Metric)]);
-
-impl Serialize for Metrics<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
     }
 }

@@ -11,7 +11,7 @@ use super::{
     field::Field,
     form::{Form, Place},
     instruction::MAX_READS,
-    visible,
+    visible, words,
 };
 use crate::offset::Offset;
 
@@ -89,18 +89,41 @@ struct Patch {
     span: u8,
 }
 
+impl Patch {
+    /// Puts the number in place, and tells whether it fits. `bytes` are those of the word.
+    #[inline(always)]
+    fn apply(self, part: Part, bytes: &[u8; 17], out: &mut Instruction) -> bool {
+        let byte = usize::from(self.byte % 16);
+        let pair = u16::from_le_bytes([bytes[byte], bytes[byte + 1]]);
+        let number = (pair >> (self.shift % 8)) as u8 & self.mask;
+        out.operands[usize::from(self.operand)].set_part(part, number.into());
+        if let Some(span) = out.spans.get_mut(usize::from(self.span)) {
+            span.first.number = number;
+        }
+        number <= self.highest
+    }
+}
+
 /// An instruction that was decoded earlier.
+#[repr(C, align(64))] // What a search reads shares a cache line.
 struct Precedent {
-    /// The index of its form, and its [`Likeness::bits`].
-    key: (usize, u128),
-    patches: SmallVec<[Patch; 8]>,
+    /// Its [`Likeness::bits`], and the index of its form.
+    bits: u128,
+    form: u32,
+    /// The patches of operands that are registers, if there are any. The last is repeated to fill
+    /// the array: applying it again is quicker than a loop whose end cannot be predicted.
+    first: Option<[Patch; 4]>,
+    has_numbers: bool,
+    has_rest: bool,
     instruction: Instruction,
+    rest: Box<[Patch]>,
 }
 
 impl Precedent {
+    #[inline(never)]
     fn new(index: usize, form: &Form, likeness: &Likeness, word: u128) -> Option<Self> {
         let instruction = form.decode(word, Offset(0))?;
-        let mut patches = SmallVec::new();
+        let (mut first, mut rest) = (SmallVec::<[Patch; 4]>::new(), Vec::new());
         let mut spans = SmallVec::<[_; 8]>::new();
         let mut next = [
             usize::from(!instruction.guard.predicate.is_constant()),
@@ -121,7 +144,7 @@ impl Precedent {
             for &(role, width, span) in spans.iter().filter(|span| span.0.place == place) {
                 let highest = role.file.constant().checked_sub(width)?;
                 (field.read(word) <= highest.into()).then_some(())?;
-                patches.push(Patch {
+                let patch = Patch {
                     byte: run.low / 8,
                     shift: run.low % 8,
                     mask: u8::MAX >> (8 - run.length),
@@ -129,36 +152,56 @@ impl Precedent {
                     operand: field.operand,
                     part: field.part,
                     span: span.unwrap_or(u8::MAX),
-                });
+                };
+                match field.part == Part::Number && first.len() < first.inline_size() {
+                    true => first.push(patch),
+                    false => rest.push(patch),
+                }
             }
         }
+        let filled = |last| std::array::from_fn(|i| *first.get(i).unwrap_or(last));
         Some(Self {
-            key: (index, likeness.bits(word)),
-            patches,
+            bits: likeness.bits(word),
+            form: index as u32,
+            first: first.last().map(filled),
+            has_numbers: !likeness.numbers.is_empty(),
+            has_rest: !rest.is_empty(),
             instruction,
+            rest: rest.into(),
         })
     }
 
-    /// Puts the registers of `word` into `out`, a copy of the instruction. False if one does not fit.
+    /// Makes `out`, a copy of the instruction, that of `word`. False if a register does not fit.
     #[inline]
-    fn patch(&self, word: u128, out: &mut Instruction) -> bool {
+    fn patch(&self, isa: &Isa, word: u128, at: Offset, out: &mut Instruction) -> bool {
         let mut bytes = [0; 17];
         bytes[..16].copy_from_slice(&word.to_le_bytes());
-        self.patches.iter().all(|patch| {
-            let byte = usize::from(patch.byte % 16);
-            let pair = u16::from_le_bytes([bytes[byte], bytes[byte + 1]]);
-            let number = (pair >> (patch.shift % 8)) as u8 & patch.mask;
-            out.operands[usize::from(patch.operand)].set_part(patch.part, number.into());
-            if let Some(span) = out.spans.get_mut(usize::from(patch.span)) {
-                span.first.number = number;
+        out.set_word(word);
+        let mut fits = true;
+        if let Some(patches) = &self.first {
+            for patch in patches {
+                fits &= patch.apply(Part::Number, &bytes, out);
             }
-            number <= patch.highest
-        })
+        }
+        if self.has_rest {
+            for patch in &self.rest {
+                fits &= patch.apply(patch.part, &bytes, out);
+            }
+        }
+        if self.has_numbers {
+            let (key, form) = (isa.key(key_of(word)), self.form as usize);
+            for &field in &key.likenesses[form].numbers {
+                out.read_field(&key.forms[form].fields[usize::from(field)], word, at);
+            }
+        }
+        fits
     }
 }
 
+/// How many words are looked up before any is copied, so that the cache misses overlap.
+pub(super) const BATCH: usize = 32;
 const SLOT_BITS: u32 = 14;
-/// With this many precedents, all are forgotten.
+/// With more precedents than this, all are forgotten.
 const MOST_PRECEDENTS: usize = 4096;
 
 fn slot(bits: u128) -> usize {
@@ -184,58 +227,48 @@ impl Default for Precedents {
 }
 
 impl Precedents {
-    /// Adds to `code` what [`Isa::decode`] gives for `word`.
-    #[inline]
-    pub fn decode(&mut self, isa: &Isa, word: u128, at: Offset, code: &mut Vec<Instruction>) {
-        let count = code.len();
-        if self.repeat(isa, word, at, code).is_none() {
-            code.truncate(count);
-            code.push(isa.decode(word, at));
+    /// Adds to `code` what [`Isa::decode`] gives for up to [`BATCH`] words, of which the first has
+    /// index `first` in its section.
+    pub fn decode(&mut self, isa: &Isa, first: usize, batch: &[u8], code: &mut Vec<Instruction>) {
+        if self.all.len() > MOST_PRECEDENTS {
+            self.all.clear();
+        }
+        let mut found = [None; BATCH];
+        for (place, word) in found.iter_mut().zip(words(batch)) {
+            *place = self.find(isa, word);
+        }
+        for ((place, word), index) in found.into_iter().zip(words(batch)).zip(first..) {
+            let at = Offset::of_index(index);
+            let Some(precedent) = place.map(|place| &self.all[usize::from(place)]) else {
+                code.push(isa.decode(word, at));
+                continue;
+            };
+            code.extend_from_slice(std::slice::from_ref(&precedent.instruction));
+            if let Some(out) = code.last_mut()
+                && !precedent.patch(isa, word, at, out)
+            {
+                *out = isa.decode(word, at);
+            }
         }
     }
 
+    /// The place of the word's precedent, unless [`Isa::decode`] must decide it.
     #[inline]
-    fn repeat(
-        &mut self,
-        isa: &Isa,
-        word: u128,
-        at: Offset,
-        code: &mut Vec<Instruction>,
-    ) -> Option<()> {
+    fn find(&mut self, isa: &Isa, word: u128) -> Option<u16> {
         if !Control::is_legal(word) || visible(word) != word {
             return None;
         }
         let key = isa.key(key_of(word));
         let index = key.forms.iter().position(|form| form.admits(word))?;
-        let (form, likeness) = (&key.forms[index], &key.likenesses[index]);
+        let likeness = &key.likenesses[index];
         let bits = likeness.bits(word);
-        let precedent = match self.all.get(usize::from(self.slots[slot(bits)])) {
-            Some(earlier) if earlier.key == (index, bits) => earlier,
-            _ => self.add(index, form, likeness, word)?,
-        };
-        code.extend_from_slice(std::slice::from_ref(&precedent.instruction));
-        let out = code.last_mut()?;
-        out.set_word(word);
-        for &field in &likeness.numbers {
-            out.read_field(&form.fields[usize::from(field)], word, at);
+        let slot = &mut self.slots[slot(bits)];
+        let earlier = self.all.get(usize::from(*slot));
+        if !earlier.is_some_and(|it| (it.bits, it.form as usize) == (bits, index)) {
+            let precedent = Precedent::new(index, &key.forms[index], likeness, word)?;
+            *slot = self.all.len() as u16;
+            self.all.push(precedent);
         }
-        precedent.patch(word, out).then_some(())
-    }
-
-    #[cold]
-    fn add(
-        &mut self,
-        index: usize,
-        form: &Form,
-        likeness: &Likeness,
-        word: u128,
-    ) -> Option<&Precedent> {
-        let precedent = Precedent::new(index, form, likeness, word)?;
-        if self.all.len() == MOST_PRECEDENTS {
-            self.all.clear();
-        }
-        self.slots[slot(precedent.key.1)] = self.all.len() as u16;
-        self.all.push(precedent);
-        self.all.last()
+        Some(*slot)
     }
 }

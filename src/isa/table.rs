@@ -10,7 +10,7 @@ use super::{
     encode::EncodeError,
     form::{Form, Place},
     parse::ParseError,
-    section::{Likeness, Precedents},
+    section::{BATCH, Likeness, Precedents},
     spelling,
     table_file::{Provenance, TableFile},
 };
@@ -119,10 +119,10 @@ impl Isa {
     pub fn decode_each(&self, code: &Code<'_>, mut visit: impl FnMut(&Instruction)) {
         match code {
             Code::Words(bytes) => self.with_precedents(|precedents| {
-                let mut last = Vec::with_capacity(1);
-                for (index, word) in words(bytes).enumerate() {
+                let mut last = Vec::with_capacity(BATCH);
+                for (index, batch) in bytes.chunks(BATCH * WORD_BYTES).enumerate() {
                     last.clear();
-                    precedents.decode(self, word, Offset::of_index(index), &mut last);
+                    precedents.decode(self, index * BATCH, batch, &mut last);
                     last.iter().for_each(&mut visit);
                 }
             }),
@@ -138,8 +138,8 @@ impl Isa {
         let mut all = Vec::with_capacity(code.len());
         match code {
             Code::Words(bytes) => self.with_precedents(|precedents| {
-                for (index, word) in words(bytes).enumerate() {
-                    precedents.decode(self, word, Offset::of_index(index), &mut all);
+                for batch in bytes.chunks(BATCH * WORD_BYTES) {
+                    precedents.decode(self, all.len(), batch, &mut all);
                 }
             }),
             Code::Text(_) => self.decode_each(code, |instruction| all.push(*instruction)),

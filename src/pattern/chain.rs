@@ -3,10 +3,10 @@
 use petgraph::unionfind::UnionFind;
 
 use super::{
-    fits::Capture,
+    captures::{Capture, Captures},
     flow::{Trip, Verdict},
     program::Chain,
-    search::{EMPTY, NodeId, Search},
+    search::{NodeId, Search},
     subject::Subject,
 };
 use crate::evidence::Confidence;
@@ -45,7 +45,7 @@ pub fn join(subject: &Subject<'_>, search: &mut Search, chain: &Chain, anchors: 
                     sets.union(index as u32, other);
                 }
             }
-            let taken = |slot: usize| search.captures[node.captures as usize][slot];
+            let taken = |slot: usize| search.captures[node.captures as usize].get(slot);
             kinds[index] = kinds[index].or(chain.same.and_then(taken));
             if usize::from(node.step) < chain.from || chain.same.is_some() {
                 stack.extend_from_slice(search.children(id));
@@ -53,7 +53,7 @@ pub fn join(subject: &Subject<'_>, search: &mut Search, chain: &Chain, anchors: 
         }
     }
 
-    let mut closers = Vec::new();
+    let (mut closers, none) = (Vec::new(), Captures::default());
     for index in 0..anchors.len() {
         let at = anchors[index].at as usize;
         let visit = |producer: usize| {
@@ -72,7 +72,7 @@ pub fn join(subject: &Subject<'_>, search: &mut Search, chain: &Chain, anchors: 
         let trip = Trip {
             subject,
             flow: &chain.flow,
-            captures: &EMPTY,
+            captures: &none,
             barren: None,
         };
         search.walker.producers(trip, at, visit);

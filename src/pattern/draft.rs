@@ -3,10 +3,10 @@
 use std::{fmt::Write, ops::Range};
 
 use super::{
+    captures::Captures,
     flow::{Trip, Verdict, Walker},
     places::Places,
     program::Flow,
-    search::EMPTY,
     signature::Place,
     subject::Subject,
     syntax::FORMAT,
@@ -144,10 +144,11 @@ near_misses: []
                     found.extend(usable.then_some((at, key, operand)));
                     Verdict::Miss
                 };
+                let none = Captures::default();
                 let trip = || Trip {
                     subject,
                     flow: &flow,
-                    captures: &EMPTY,
+                    captures: &none,
                     barren: None,
                 };
                 walker.producers(trip(), from, |at| note("feeds", at));

@@ -4,9 +4,10 @@ use fixedbitset::FixedBitSet;
 
 use super::{
     Kind, Match,
+    captures::Captures,
     chain::{self, Anchor},
     program::{Check, KernelCheck, Program, generation},
-    search::{EMPTY, Search},
+    search::{Search, keep},
     signature::{KernelFact, Need, Per},
     subject::Subject,
     tally::Tally,
@@ -145,12 +146,13 @@ impl<'a> Engine<'a> {
         self.candidates.clear();
         subject.add_candidates(test, &mut self.candidates);
         self.candidates.difference_with(&self.owned);
-        let mut refusals = 0;
+        let (mut refusals, captures) = (0, Captures::default());
         for at in self.candidates.ones() {
-            let Some(captures) = subject.fit(test, at, &EMPTY) else {
+            if !subject.fits(test, at, &captures) {
                 continue;
-            };
-            match self.search.grow(subject, program, 0, at as u32, &captures) {
+            }
+            let own = keep(&mut self.search.captures, &captures, 0);
+            match self.search.grow(subject, program, 0, at as u32, own) {
                 Some(node) => self.anchors.push(Anchor {
                     at: at as u32,
                     node,

@@ -33,7 +33,10 @@ pub fn explained(analysis: &Analysis<'_>, matches: &[Match]) -> Vec<bool> {
     let (count, values) = (analysis.code.len(), &analysis.values);
     let mut walk = Walk {
         analysis,
-        uses: (values.are_written().map(|written| if written { LEAVE } else { UNUSED })).collect(),
+        uses: (values
+            .are_written()
+            .map(|written| if written { LEAVE } else { UNUSED }))
+        .collect(),
         passed: vec![UNUSED; count],
         pending: Vec::new(),
     };

@@ -1,30 +1,20 @@
 //! Whether one instruction passes a test.
 
 use super::{
+    captures::{Capture, Captures},
     facts::is_named,
     places::each_read,
-    program::{Check, MAX_CAPTURES, OperandTest, Slot, Test},
+    program::{Check, OperandTest, Slot, Test},
     sieve::Left,
     subject::Subject,
 };
 use crate::{
     analysis::{Class, ValueId},
-    isa::{Symbol, Value, sym},
+    isa::{Value, sym},
 };
 
 /// The most forms of one value that `akin` looks through.
 const MAX_FORMS: usize = 4;
-
-/// What a capture holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Capture {
-    Number(u32),
-    Value(ValueId),
-    Word(Symbol),
-}
-
-/// The captures of the steps from the anchor down to one instruction.
-pub type Captures = [Option<Capture>; MAX_CAPTURES];
 
 /// Whether `name` is `glob`, in which `*` stands for any text.
 fn is_like(name: &str, glob: &str) -> bool {
@@ -42,30 +32,27 @@ fn is_like(name: &str, glob: &str) -> bool {
     })
 }
 
-fn unify(captures: &mut Captures, slot: Slot, found: Capture) -> bool {
-    *captures[slot].get_or_insert(found) == found
+fn unify(captures: &Captures, slot: Slot, found: Capture) -> bool {
+    captures.get_or_set(slot, found) == found
 }
 
 impl Subject<'_> {
-    /// Whether the instruction passes `test`.
+    /// Whether the instruction passes `test`. The captures stay as they are.
     #[inline(always)]
     pub fn accepts(&self, test: &Test, at: usize, captures: &Captures) -> bool {
+        let before = captures.taken();
+        let fits = self.fits(test, at, captures);
+        captures.undo(before);
+        fits
+    }
+
+    /// Whether the instruction passes `test`. If so, `captures` has what the test took.
+    #[inline(always)]
+    pub fn fits(&self, test: &Test, at: usize, captures: &Captures) -> bool {
         match self.sift(test, at) {
             None => false,
             Some(Left::Nothing) => true,
-            Some(left) => self.passes(test, left, at, &mut { *captures }),
-        }
-    }
-
-    /// The captures after `test`, if the instruction passes it.
-    #[inline(always)]
-    pub fn fit(&self, test: &Test, at: usize, captures: &Captures) -> Option<Captures> {
-        match self.sift(test, at)? {
-            Left::Nothing => Some(*captures),
-            left => {
-                let mut captures = *captures;
-                (self.passes(test, left, at, &mut captures)).then_some(captures)
-            }
+            Some(left) => self.passes(test, left, at, captures),
         }
     }
 
@@ -77,18 +64,23 @@ impl Subject<'_> {
         traits.meets(mesh.needs).then_some(mesh.left)
     }
 
-    fn passes(&self, test: &Test, left: Left, at: usize, captures: &mut Captures) -> bool {
+    fn passes(&self, test: &Test, left: Left, at: usize, captures: &Captures) -> bool {
         if left == Left::Form
             && let Some(set) = &test.opcodes
             && !set.has_modifiers(self.analysis.opcodes[at], &self.analysis.code[at])
         {
             return false;
         }
-        (test.checks.iter()).all(|check| self.holds(check, at, captures))
+        let before = captures.taken();
+        let passes = (test.checks.iter()).all(|check| self.holds(check, at, captures));
+        if !passes {
+            captures.undo(before);
+        }
+        passes
     }
 
     #[inline(always)]
-    fn holds(&self, check: &Check, at: usize, captures: &mut Captures) -> bool {
+    fn holds(&self, check: &Check, at: usize, captures: &Captures) -> bool {
         let analysis = self.analysis;
         let named = |name: Option<&str>, globs: &[String]| {
             name.is_some_and(|name| globs.iter().any(|glob| is_like(name, glob)))
@@ -106,17 +98,14 @@ impl Subject<'_> {
             Check::Calls(globs) => named(self.callee_name(at), globs),
             Check::InCallee(globs) => named(self.function_name(at), globs),
             Check::Operands(tests) => self.assign(tests, at, 0, captures),
-            Check::Any(tests) => {
-                let found = tests.iter().find_map(|test| self.fit(test, at, captures));
-                found.map(|found| *captures = found).is_some()
-            }
+            Check::Any(tests) => tests.iter().any(|test| self.fits(test, at, captures)),
             Check::Not(test) => !self.accepts(test, at, captures),
             Check::Set(slot, word) => unify(captures, *slot, Capture::Word(*word)),
         }
     }
 
     /// Gives each test an operand of its own, other than those in `taken`.
-    fn assign(&self, tests: &[OperandTest], at: usize, taken: u16, out: &mut Captures) -> bool {
+    fn assign(&self, tests: &[OperandTest], at: usize, taken: u16, out: &Captures) -> bool {
         let Some((test, rest)) = tests.split_first() else {
             return true;
         };
@@ -131,25 +120,19 @@ impl Subject<'_> {
             {
                 continue;
             }
-            let mut captures = *out;
-            if self.operand_fits(test, at, index, &mut captures)
-                && (rest.is_empty() || self.assign(rest, at, taken | 1 << index, &mut captures))
+            let before = out.taken();
+            if self.operand_fits(test, at, index, out)
+                && (rest.is_empty() || self.assign(rest, at, taken | 1 << index, out))
             {
-                *out = captures;
                 return true;
             }
+            out.undo(before);
         }
         false
     }
 
     #[inline]
-    fn operand_fits(
-        &self,
-        test: &OperandTest,
-        at: usize,
-        index: usize,
-        out: &mut Captures,
-    ) -> bool {
+    fn operand_fits(&self, test: &OperandTest, at: usize, index: usize, out: &Captures) -> bool {
         let operand = &self.analysis.code[at].operands()[index];
         if !test.names.is_empty() && !test.names.iter().any(|&name| is_named(operand, name)) {
             return false;
@@ -165,8 +148,8 @@ impl Subject<'_> {
             }
         }
         let mut facts = test.facts.iter();
-        (test.value_capture).is_none_or(|slot| self.same_value(at, index, &mut out[slot]))
-            && (test.akin_capture).is_none_or(|slot| self.is_akin(at, index, out[slot]))
+        (test.value_capture).is_none_or(|slot| self.same_value(at, index, out, slot))
+            && (test.akin_capture).is_none_or(|slot| self.is_akin(at, index, out, slot))
             && facts.all(|&(fact, wanted)| self.operand_is(fact, at, index) == wanted)
     }
 
@@ -201,11 +184,12 @@ impl Subject<'_> {
         }
     }
 
-    fn is_akin(&self, at: usize, index: usize, mut capture: Option<Capture>) -> bool {
-        let (Some(Capture::Value(known)), Some(own)) = (capture, self.value(at, index)) else {
+    fn is_akin(&self, at: usize, index: usize, captures: &Captures, slot: Slot) -> bool {
+        let (Some(Capture::Value(known)), Some(own)) = (captures.get(slot), self.value(at, index))
+        else {
             return false;
         };
-        self.same_value(at, index, &mut capture) || self.essence(own) == self.essence(known)
+        self.same_value(at, index, captures, slot) || self.essence(own) == self.essence(known)
     }
 
     /// What `value` is another form of.
@@ -232,12 +216,12 @@ impl Subject<'_> {
         forms.take(MAX_FORMS).last().unwrap_or(value)
     }
 
-    fn same_value(&self, at: usize, index: usize, capture: &mut Option<Capture>) -> bool {
+    fn same_value(&self, at: usize, index: usize, captures: &Captures, slot: Slot) -> bool {
         let analysis = self.analysis;
         let Some(value) = self.value(at, index).map(|value| analysis.resolve(value)) else {
             return false;
         };
-        let Capture::Value(known) = *capture.get_or_insert(Capture::Value(value)) else {
+        let Capture::Value(known) = captures.get_or_set(slot, Capture::Value(value)) else {
             return false;
         };
         // Where a cold path joins, the value is one input of a merge.

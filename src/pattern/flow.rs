@@ -1,6 +1,6 @@
 //! Follows values from one instruction to others.
 
-use super::{fits::Captures, places::Places, program::Flow, subject::Subject};
+use super::{captures::Captures, places::Places, program::Flow, subject::Subject};
 use crate::{
     analysis::{Analysis, Source, ValueId},
     isa::{Symbol, sym},

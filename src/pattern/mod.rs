@@ -4,6 +4,7 @@
 //! and `engine` runs those on a kernel.
 
 mod about;
+mod captures;
 mod chain;
 mod clause;
 mod compile;

@@ -9,10 +9,10 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::{
-    fits::Captures,
+    captures::Captures,
     flow::{Barren, Trip, Verdict, Walker},
     paths::{Paths, first_waits, members, stretch},
-    program::{Link, MAX_CAPTURES, Program, Step},
+    program::{Link, Program, Step},
     signature::{Bind, Need},
     subject::Subject,
 };
@@ -21,8 +21,8 @@ use crate::analysis::{Analysis, Callee};
 /// The most pairs that one `opposite` link tries for one instruction.
 const MAX_RIVALS: usize = 256;
 
-/// No captures.
-pub const EMPTY: Captures = [None; MAX_CAPTURES];
+/// An index into [`Search::captures`]. The first has none.
+pub type CapturesId = u32;
 
 /// An index into [`Search::nodes`].
 pub type NodeId = u32;
@@ -32,8 +32,8 @@ pub struct Node {
     pub step: u8,
     /// `None` for a node that only holds a list which several share.
     pub at: Option<u32>,
-    /// An index into [`Search::captures`].
-    pub captures: u32,
+    /// The first, unless its step takes some.
+    pub captures: CapturesId,
     /// A part of [`Search::edges`].
     pub children: Range<u32>,
 }
@@ -54,7 +54,7 @@ pub struct Search {
     links: Vec<Known>,
     paths: Paths,
     /// Stacks that each level of the recursion pushes on.
-    hits: Vec<(u32, Captures)>,
+    hits: Vec<(u32, CapturesId)>,
     found: Vec<NodeId>,
 }
 
@@ -86,17 +86,17 @@ impl Search {
     /// Buffers for the kernel of `analysis`.
     pub fn new(analysis: &Analysis<'_>) -> Self {
         Self {
-            nodes: Vec::new(),
-            edges: Vec::new(),
+            nodes: Vec::with_capacity(analysis.code.len()),
+            edges: Vec::with_capacity(analysis.code.len()),
             captures: Vec::new(),
             walker: Walker::new(analysis),
             furthest: 0,
-            memo: FxHashMap::default(),
+            memo: FxHashMap::with_capacity_and_hasher(256, Default::default()),
             possible: 0,
             links: Vec::new(),
             paths: Paths::new(analysis),
-            hits: Vec::new(),
-            found: Vec::new(),
+            hits: Vec::with_capacity(256),
+            found: Vec::with_capacity(256),
         }
     }
 
@@ -115,7 +115,7 @@ impl Search {
         self.nodes.clear();
         self.edges.clear();
         self.captures.clear();
-        self.captures.push(EMPTY);
+        self.captures.push(Captures::default());
         self.memo.clear();
         if self.links.len() < program.steps.len() {
             self.links.resize_with(program.steps.len(), Known::default);
@@ -142,11 +142,11 @@ impl Search {
         program: &Program,
         index: usize,
         at: u32,
-        captures: &Captures,
+        captures: CapturesId,
     ) -> Option<NodeId> {
         let step = &program.steps[index];
         if step.children.is_empty() {
-            let own = step.captures.then_some(captures);
+            let own = if step.captures { captures } else { 0 };
             return Some(self.close(index, Some(at), own, self.found.len()));
         }
         self.grow_children(subject, program, index, at, captures)
@@ -159,7 +159,7 @@ impl Search {
         program: &Program,
         index: usize,
         at: u32,
-        captures: &Captures,
+        captures: CapturesId,
     ) -> Option<NodeId> {
         let step = &program.steps[index];
         let key = (index as u8, false, at);
@@ -183,7 +183,10 @@ impl Search {
                 self.found.truncate(base);
                 None
             }
-            None => Some(self.close(index, Some(at), step.captures.then_some(captures), base)),
+            None => {
+                let own = if step.captures { captures } else { 0 };
+                Some(self.close(index, Some(at), own, base))
+            }
         };
         if shared {
             self.memo.insert(key, node);
@@ -193,27 +196,20 @@ impl Search {
 
     /// Makes a node whose children are those found since `base`.
     #[inline]
-    fn close(
-        &mut self,
-        step: usize,
-        at: Option<u32>,
-        own: Option<&Captures>,
-        base: usize,
-    ) -> NodeId {
+    fn close(&mut self, step: usize, at: Option<u32>, captures: CapturesId, base: usize) -> NodeId {
         let first = self.edges.len() as u32;
         if base < self.found.len() {
-            self.edges.extend(self.found[base..].iter().copied());
+            for &child in &self.found[base..] {
+                self.edges.push(child);
+            }
             self.found.truncate(base);
         }
         self.nodes.push(Node {
             step: step as u8,
             at,
-            captures: own.map_or(0, |_| self.captures.len() as u32),
+            captures,
             children: first..self.edges.len() as u32,
         });
-        if let Some(own) = own {
-            self.captures.push(*own);
-        }
         self.nodes.len() as NodeId - 1
     }
 
@@ -224,7 +220,7 @@ impl Search {
         program: &Program,
         index: usize,
         from: u32,
-        captures: &Captures,
+        captures: CapturesId,
     ) -> bool {
         let step = &program.steps[index];
         let scope = match &step.link {
@@ -247,7 +243,7 @@ impl Search {
         let mut next = first_hit;
         while let Some(&(at, own)) = self.hits.get(next) {
             next += 1;
-            if let Some(node) = self.grow(subject, program, index, at, &own) {
+            if let Some(node) = self.grow(subject, program, index, at, own) {
                 self.found.push(node);
                 if one {
                     break;
@@ -260,7 +256,7 @@ impl Search {
         self.hits.truncate(first_hit);
         let any = self.found.len() > base;
         if let Some(key) = key {
-            let list = any.then(|| self.close(index, None, None, base));
+            let list = any.then(|| self.close(index, None, 0, base));
             self.memo.insert(key, list);
             self.found.extend(list);
         }
@@ -274,24 +270,23 @@ impl Search {
         step: &Step,
         index: usize,
         from: usize,
-        captures: &Captures,
+        captures: CapturesId,
         only_first: bool,
     ) {
         let analysis = subject.analysis;
-        let hits = &mut self.hits;
-        let mut visit = |at: usize| match subject.fit(&step.test, at, captures) {
-            Some(_) if step.same_loop && analysis.loop_of(at) != analysis.loop_of(from) => {
-                Verdict::Miss
+        let (hits, kept, above) = (&mut self.hits, &mut self.captures, captures);
+        let captures = &kept[above as usize].clone();
+        let mut visit = |at: usize| {
+            if step.same_loop && analysis.loop_of(at) != analysis.loop_of(from)
+                || !subject.fits(&step.test, at, captures)
+            {
+                return Verdict::Miss;
             }
-            Some(captures) => {
-                hits.push((at as u32, captures));
-                if only_first {
-                    Verdict::Stop
-                } else {
-                    Verdict::Hit
-                }
+            hits.push((at as u32, keep(kept, captures, above)));
+            match only_first {
+                true => Verdict::Stop,
+                false => Verdict::Hit,
             }
-            None => Verdict::Miss,
         };
         let known = &mut self.links[index];
         let trip = |flow, barren| Trip {
@@ -328,6 +323,19 @@ impl Search {
             }
         }
     }
+}
+
+/// The place in `kept` of what a test has made of the captures at `above`. Then puts `captures`
+/// back as those are.
+#[inline]
+pub fn keep(kept: &mut Vec<Captures>, captures: &Captures, above: CapturesId) -> CapturesId {
+    let before = kept[above as usize].taken();
+    if captures.taken() == before {
+        return above;
+    }
+    kept.push(captures.clone());
+    captures.undo(before);
+    kept.len() as CapturesId - 1
 }
 
 /// Offers `stop` each of `candidates` in the code that `link` searches, until it returns true.

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::{
     Bound, Clause, Match, Metric, Raised,
+    captures::Capture,
     chain::Anchor,
-    fits::Capture,
     formula::{Formula, OfCapture, OfStep, Whole},
     program::{MAX_CAPTURES, Piece, Program, generation},
     search::{NodeId, Search},
@@ -64,12 +64,15 @@ impl Tally {
             let node = &search.nodes[id as usize];
             self.by_step[usize::from(node.step)].extend(node.at);
             if node.captures != 0 {
-                let taken = search.captures[node.captures as usize].iter();
-                for (all, &capture) in self.captures.iter_mut().zip(taken) {
-                    all.extend(capture.filter(|capture| all.last() != Some(capture)));
+                let taken = &search.captures[node.captures as usize];
+                for (slot, all) in self.captures.iter_mut().enumerate() {
+                    all.extend(taken.get(slot).filter(|it| all.last() != Some(it)));
                 }
             }
-            self.stack.extend_from_slice(search.children(id));
+            // Most have none or one, for which a call to copy them costs more than a loop.
+            for &child in search.children(id) {
+                self.stack.push(child);
+            }
         }
         for bound in &mut self.by_step[..program.steps.len()] {
             bound.sort_unstable();

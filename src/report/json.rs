@@ -2,23 +2,116 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
+use rustc_hash::FxHashMap;
+use serde::{Serialize, Serializer};
 
-use crate::audit::ModuleAudit;
+use crate::{
+    audit::ModuleAudit,
+    evidence::{Confidence, Level},
+    offset::Offset,
+    pattern::{Clause, Match, Metric},
+};
 
 /// The version of the format. Fields may be added without raising it.
 const SCHEMA: u32 = 1;
 
 /// One module as JSON. This is the costly part, so it is for the worker threads.
 pub fn module(module: &ModuleAudit) -> io::Result<Vec<u8>> {
-    let instructions: usize = module
-        .kernels
-        .iter()
-        .map(|kernel| kernel.instructions)
-        .sum();
-    let mut json = Vec::with_capacity(instructions * 24);
-    serde_json::to_writer(&mut json, module)?;
+    let sizes = || module.kernels.iter().map(|kernel| kernel.instructions);
+    let mut json = Vec::with_capacity(sizes().sum::<usize>() * 16);
+    let mut texts = Texts::new(sizes().max().unwrap_or(0))?;
+    open(&mut json, module, b",\"kernels\":[")?;
+    for kernel in &module.kernels {
+        open(&mut json, kernel, b",\"matches\":[")?;
+        for found in &kernel.matches {
+            texts.write(&mut json, found)?;
+        }
+        close(&mut json, b"]},");
+    }
+    close(&mut json, b"]}");
     Ok(json)
+}
+
+/// Writes the struct `fields` with `more` in the place of its closing brace.
+fn open(json: &mut Vec<u8>, fields: &impl Serialize, more: &[u8]) -> io::Result<()> {
+    serde_json::to_writer(&mut *json, fields)?;
+    json.pop();
+    json.extend_from_slice(more);
+    Ok(())
+}
+
+/// Writes `end` after a list whose items each end in a comma.
+fn close(json: &mut Vec<u8>, end: &[u8]) {
+    json.pop_if(|last| *last == b',');
+    json.extend_from_slice(end);
+}
+
+/// The fields of a match that are not lists.
+#[derive(Serialize)]
+struct Head<'a> {
+    pattern: &'a str,
+    variant: Option<&'a str>,
+    confidence: Confidence,
+    level: Level,
+    loop_depth: u32,
+    #[serde(serialize_with = "as_map")]
+    metrics: &'a [(&'static str, Metric)],
+}
+
+fn as_map<S: Serializer>(metrics: &[(&str, Metric)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(metrics.iter().map(|(name, value)| (name, value)))
+}
+
+/// The offsets and clauses of matches are most of the output, and repeat: each is rendered once.
+struct Texts {
+    /// For each instruction, its offset and a comma, and the length of those.
+    offsets: Vec<([u8; 11], u8)>,
+    /// By the address of the text.
+    clauses: FxHashMap<(*const str, bool), Vec<u8>>,
+}
+
+impl Texts {
+    fn new(instructions: usize) -> io::Result<Self> {
+        let offset = |index| {
+            let mut text = io::Cursor::new([b','; 11]);
+            serde_json::to_writer(&mut text, &Offset::of_index(index))?;
+            Ok((*text.get_ref(), text.position() as u8 + 1))
+        };
+        Ok(Self {
+            offsets: (0..instructions).map(offset).collect::<io::Result<_>>()?,
+            clauses: FxHashMap::default(),
+        })
+    }
+
+    /// Writes `found` and a comma.
+    fn write(&mut self, json: &mut Vec<u8>, found: &Match) -> io::Result<()> {
+        let head = Head {
+            pattern: &found.pattern.id,
+            variant: found.variant,
+            confidence: found.confidence,
+            level: found.level,
+            loop_depth: found.loop_depth,
+            metrics: &found.metrics,
+        };
+        open(json, &head, b",\"offsets\":[")?;
+        for offset in &found.offsets {
+            let (text, length) = &self.offsets[offset.index()];
+            let end = json.len() + usize::from(*length);
+            json.extend_from_slice(text);
+            json.truncate(end);
+        }
+        close(json, b"],\"clauses\":[");
+        for clause @ &Clause { text, held } in &found.clauses {
+            let rendered = self.clauses.entry((text, held)).or_default();
+            if rendered.is_empty() {
+                serde_json::to_writer(&mut *rendered, clause)?;
+                rendered.push(b',');
+            }
+            json.extend_from_slice(rendered);
+        }
+        close(json, b"]},");
+        Ok(())
+    }
 }
 
 /// Writes one document. It holds no writer, so that several formats can share the streams.

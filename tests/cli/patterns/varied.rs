@@ -1,12 +1,12 @@
-//! The kernels of `corpus/varied`, against the labels in their sources. `docs/corpus.md` has the
-//! notation.
+//! The kernels of `corpus/varied` and `tests/labelled`, against the labels in their sources.
+//! `docs/corpus.md` has the notation.
 
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, fs, path::PathBuf, process::Command};
 
 use serde_json::Value;
 
 use super::{json, matches};
-use crate::support::root;
+use crate::support::{cuda_tool, root};
 
 /// The words of each label line, by the name of the kernel below it.
 fn labels(source: &str) -> BTreeMap<&str, Vec<Vec<&str>>> {
@@ -42,17 +42,42 @@ fn has(kernel: &Value, label: &str) -> bool {
     })
 }
 
+fn sources(folder: &str) -> Vec<PathBuf> {
+    let files = fs::read_dir(root().join(folder)).unwrap();
+    (files.map(|file| file.unwrap().path()))
+        .filter(|path| path.extension().is_some_and(|e| e == "cu"))
+        .collect()
+}
+
 #[test]
 fn varied_kernels_match_as_their_labels_say() {
-    let files = fs::read_dir(root().join("corpus/varied")).unwrap();
-    let sources = (files.map(|file| file.unwrap().path()))
-        .filter(|path| path.extension().is_some_and(|e| e == "cu"));
-    let source: String = sources
-        .map(|path| fs::read_to_string(path).unwrap())
-        .collect();
+    check(&sources("corpus/varied"), "corpus/varied");
+}
+
+#[test]
+#[ignore = "needs NVIDIA's tools"]
+fn kernels_written_blind_match_as_their_labels_say() {
+    let (sources, built) = (sources("tests/labelled"), tempfile::tempdir().unwrap());
+    for source in &sources {
+        let targets = ["80", "89", "90a", "100a", "120a"];
+        let status = Command::new(cuda_tool("nvcc"))
+            .args(["-std=c++17", "-fatbin", "--threads=0"])
+            .args(targets.map(|sm| format!("-gencode=arch=compute_{sm},code=sm_{sm}")))
+            .arg(source)
+            .current_dir(&built)
+            .status();
+        assert!(status.unwrap().success(), "{}", source.display());
+    }
+    check(&sources, built.path().to_str().unwrap());
+}
+
+/// Checks the labels of `sources` on the code in the folder `built`.
+fn check(sources: &[PathBuf], built: &str) {
+    let texts = sources.iter().map(|path| fs::read_to_string(path).unwrap());
+    let source: String = texts.collect();
     let labels = labels(&source);
     let (mut untried, mut wrong) = (labels.clone(), Vec::new());
-    let audit = json(&["corpus/varied"]);
+    let audit = json(&[built]);
     for module in audit["modules"].as_array().unwrap() {
         let arch = module["arch"].as_str().unwrap();
         for kernel in module["kernels"].as_array().unwrap() {
