@@ -9,7 +9,7 @@ use super::{
 use crate::isa::{Address, Control, Instruction, Symbol, Traits, Value, sym};
 
 /// What is often asked of one instruction.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Step {
     /// The name of its guard: see [`GuardNames`](super::numbering::GuardNames).
     pub guard: u32,
@@ -57,20 +57,18 @@ pub(super) struct Reading {
 }
 
 pub(super) fn read(code: &[Instruction], first_parameter: u32) -> Reading {
-    let mut classes = Vec::with_capacity(code.len());
-    let mut opcodes = Vec::with_capacity(code.len());
-    let mut traits = Vec::with_capacity(code.len());
+    let mut classes = vec![Class::Nop; code.len()];
+    let mut opcodes = vec![Symbol::EMPTY; code.len()];
+    let mut traits = vec![Traits::NONE; code.len()];
+    let mut steps = vec![Step::default(); code.len()];
     let mut numbering = Numbering::new(code.len());
     let mut digest = Digest {
-        steps: Vec::with_capacity(code.len()),
         accessors: Vec::with_capacity(code.len() / 4),
         ..Digest::default()
     };
     for (at, instruction) in code.iter().enumerate() {
         let class = Class::of(instruction);
-        classes.push(class);
-        opcodes.push(instruction.opcode());
-        traits.push(instruction.traits);
+        (classes[at], opcodes[at], traits[at]) = (class, instruction.opcode(), instruction.traits);
         digest.note(at, instruction, class);
         let guard = numbering.push(instruction);
         let (roots, only_registers) = roots_of(instruction, first_parameter);
@@ -82,14 +80,16 @@ pub(super) fn read(code: &[Instruction], first_parameter: u32) -> Reading {
             let control = Control::of(word);
             (control.stall.max(1), control.wait)
         });
-        digest.steps.push(Step {
+        steps[at] = Step {
             guard,
             roots,
             folds: is_arithmetic && only_registers,
             stall,
             wait,
-        });
+        };
     }
+    numbering.finish();
+    digest.steps = steps;
     Reading {
         classes,
         opcodes,

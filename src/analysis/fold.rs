@@ -4,7 +4,7 @@ use super::{
     Access, Analysis, Direction, Memory, Source, ValueId,
     expression::{Atom, Expression},
 };
-use crate::isa::{Address, Instruction, Operand, Value, sym};
+use crate::isa::{Address, Instruction, Operand, Reg, Value, sym};
 
 /// How many steps one question may take. It keeps each at constant cost on any input.
 const FUEL: u32 = 48;
@@ -62,6 +62,13 @@ impl Analysis<'_> {
     pub fn constant(&self, value: ValueId) -> Option<u32> {
         self.may_be_constant(value, &mut { FUEL }).then_some(())?;
         self.fold(Atom::Value(value), &mut { FUEL })
+    }
+
+    /// False if what the instruction reads from `reg` is plainly no constant.
+    #[inline]
+    pub fn may_read_constant(&self, at: usize, reg: Reg) -> bool {
+        let value = self.values.read(at, reg);
+        value.is_none_or(|value| self.may_be_constant(value, &mut { FUEL }))
     }
 
     /// Rules most values out without a look at an instruction.

@@ -53,9 +53,20 @@ impl GuardNames {
 /// Registers are read this many at a time, and the excess is dropped: few operands are wider.
 const RUN: usize = 4;
 
+/// Each slot, to copy runs from.
+static EVERY_SLOT: [u16; SLOTS + RUN] = {
+    let (mut all, mut slot) = ([0; _], 0);
+    while slot < all.len() {
+        all[slot] = slot as u16;
+        slot += 1;
+    }
+    all
+};
+
 pub(super) struct Numbering {
     pub values: Values,
-    /// For each value, the oldest that it may be: itself, unless it is a merge.
+    /// For each value, the oldest that it may be: itself, unless it is a merge. It lags behind
+    /// the values until [`finish`](Self::finish).
     pub oldest: Vec<ValueId>,
     current: [ValueId; SLOTS + RUN],
     /// The last merge of each register, and the guard of its write.
@@ -101,16 +112,17 @@ impl Numbering {
         };
         if guard == GuardNames::ALWAYS {
             for &span in instruction.reads() {
-                let Range { mut start, end } = slots(span);
-                while start < end {
-                    self.read_run(start % SLOTS, (end - start).min(RUN));
-                    start += RUN;
-                }
+                let Range { start, end } = slots(span);
+                self.read_run(start % SLOTS, end.saturating_sub(start));
             }
             for &span in instruction.writes() {
-                for slot in slots(span) {
-                    self.current[slot % SLOTS] = self.add(Node::plain(slot, Kind::Written, at));
-                    self.guards.write(slot);
+                let (slots, first) = (slots(span), self.values.count() as u32);
+                for (slot, value) in slots.clone().zip(first..) {
+                    self.current[slot % SLOTS] = ValueId(value);
+                    self.values.nodes.push(Node::plain(slot, Kind::Written, at));
+                }
+                if slots.end > FIRST_PREDICATE {
+                    slots.for_each(|slot| self.guards.write(slot));
                 }
             }
             extent.writes = (self.values.count() - first_write) as u16;
@@ -129,15 +141,26 @@ impl Numbering {
         let Values {
             reads, read_slots, ..
         } = &mut self.values;
+        if count > RUN {
+            reads.extend_from_slice(&self.current[first..first + count]);
+            return read_slots.extend_from_slice(&EVERY_SLOT[first..first + count]);
+        }
         let end = reads.len() + count;
         reads.extend_from_slice(&self.current[first..first + RUN]);
         reads.truncate(end);
-        read_slots.extend_from_slice(&[0, 1, 2, 3].map(|word| first as u16 + word));
+        read_slots.extend_from_slice(&EVERY_SLOT[first..first + RUN]);
         read_slots.truncate(end);
+    }
+
+    /// Brings `oldest` up to date.
+    pub fn finish(&mut self) {
+        let plain = self.oldest.len() as u32..self.values.count() as u32;
+        self.oldest.extend(plain.map(ValueId));
     }
 
     /// A guarded write hides the old value from reads under the same guard, and two writes under
     /// complementary guards hide it from all. Returns how many registers are written.
+    #[inline(never)]
     fn push_guarded(&mut self, at: usize, instruction: &Instruction, guard: u32) -> u16 {
         for slot in instruction.reads().iter().flat_map(|&span| slots(span)) {
             self.values.reads.push(self.under(slot, guard));
@@ -145,8 +168,11 @@ impl Numbering {
         }
         let first = self.values.count();
         for slot in instruction.writes().iter().flat_map(|&span| slots(span)) {
-            self.add(Node::plain(slot, Kind::WrittenIf, at));
+            self.values
+                .nodes
+                .push(Node::plain(slot, Kind::WrittenIf, at));
         }
+        self.finish();
         let end = self.values.count();
         for value in (first as u32..end as u32).map(ValueId) {
             let slot = self.values.slot(value);
@@ -182,14 +208,6 @@ impl Numbering {
             }
             word += 1;
         }
-    }
-
-    #[inline]
-    fn add(&mut self, node: Node) -> ValueId {
-        let value = ValueId(self.values.count() as u32);
-        self.values.nodes.push(node);
-        self.oldest.push(value);
-        value
     }
 
     /// What `slot` holds in the threads for which `guard` holds.

@@ -209,8 +209,13 @@ fn outwards(analysis: &Analysis<'_>, start: Option<LoopId>) -> impl Iterator<Ite
 fn steps_by_loop(analysis: &Analysis<'_>, found: &Match) -> FxHashMap<usize, usize> {
     let mut held = FxHashMap::default();
     for (position, step) in found.steps.iter().enumerate() {
+        let mut last = None;
         for offset in &step.offsets {
-            for id in outwards(analysis, analysis.work_loop_of(offset.index())) {
+            let own = analysis.work_loop_of(offset.index());
+            for id in outwards(
+                analysis,
+                own.filter(|_| std::mem::replace(&mut last, own) != own),
+            ) {
                 let count = held.entry(id.index()).or_default();
                 *count += usize::from(*count == position);
             }

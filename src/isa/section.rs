@@ -7,13 +7,16 @@ use smallvec::SmallVec;
 
 use super::{
     Control, Instruction, Isa, Part,
-    bits::{GUARD_MASK, KEY_MASK, key_of, run_mask},
+    bits::{GUARD_MASK, GUARD_SHIFT, KEY_MASK, key_of, run_mask},
     field::Field,
     form::{Form, Place},
     instruction::MAX_READS,
     visible, words,
 };
 use crate::offset::Offset;
+
+/// The guard's bits, but for its negation.
+const PREDICATE: u128 = 7 << GUARD_SHIFT;
 
 /// What the words of one form must share to repeat each other.
 pub(super) struct Likeness {
@@ -47,6 +50,9 @@ impl Likeness {
         for mask in form.fields.iter().map(Field::mask) {
             (once, twice) = (once | mask, twice | once & mask);
         }
+        if form.guard.is_some() && (twice | form.looked_up_bits()) & PREDICATE == 0 {
+            this.patch_register(PREDICATE);
+        }
         for (index, field) in (0..).zip(&form.fields) {
             let (mask, place) = (field.mask(), Place::Operand(field.operand, field.part));
             let is_register = form.roles.iter().any(|role| role.place == place);
@@ -55,16 +61,21 @@ impl Likeness {
             if form.template.names_predicate_file() || is_register && !is_plain {
                 this.shared |= mask;
             } else if is_register {
-                let high = 1 << mask.ilog2();
-                this.low |= mask & mask.wrapping_neg();
-                this.high |= high;
-                this.body |= mask ^ high;
+                this.patch_register(mask);
                 this.registers.push(index);
             } else {
                 this.numbers.push(index);
             }
         }
         this
+    }
+
+    fn patch_register(&mut self, mask: u128) {
+        let high = 1 << mask.ilog2();
+        self.shared &= !mask;
+        self.low |= mask & mask.wrapping_neg();
+        self.high |= high;
+        self.body |= mask ^ high;
     }
 
     /// The shared bits of `word`, and the highest bit of each register whose bits are all set:
@@ -79,23 +90,17 @@ impl Likeness {
 #[derive(Clone, Copy)]
 struct Patch {
     byte: u8,
-    shift: u8,
-    mask: u8,
     /// Above this number, the registers would reach the end of their file.
     highest: u8,
     operand: u8,
-    part: Part,
     /// An index into the instruction's spans, or one beyond them.
     span: u8,
 }
 
 impl Patch {
-    /// Puts the number in place, and tells whether it fits. `bytes` are those of the word.
+    /// Puts the number in place, and tells whether it fits.
     #[inline(always)]
-    fn apply(self, part: Part, bytes: &[u8; 17], out: &mut Instruction) -> bool {
-        let byte = usize::from(self.byte % 16);
-        let pair = u16::from_le_bytes([bytes[byte], bytes[byte + 1]]);
-        let number = (pair >> (self.shift % 8)) as u8 & self.mask;
+    fn apply(self, part: Part, number: u8, out: &mut Instruction) -> bool {
         out.operands[usize::from(self.operand)].set_part(part, number.into());
         if let Some(span) = out.spans.get_mut(usize::from(self.span)) {
             span.first.number = number;
@@ -104,31 +109,37 @@ impl Patch {
     }
 }
 
+/// The patch of a register that is part of an address, or does not fill a byte of the word.
+struct OddPatch {
+    patch: Patch,
+    shift: u8,
+    mask: u8,
+    part: Part,
+}
+
 /// An instruction that was decoded earlier.
-#[repr(C, align(64))] // What a search reads shares a cache line.
+#[repr(C, align(64))] // What a search reads shares a cache line with the usual patches.
 struct Precedent {
     /// Its [`Likeness::bits`], and the index of its form.
     bits: u128,
     form: u32,
-    /// The patches of operands that are registers, if there are any. The last is repeated to fill
-    /// the array: applying it again is quicker than a loop whose end cannot be predicted.
-    first: Option<[Patch; 4]>,
-    has_numbers: bool,
-    has_rest: bool,
+    /// Whether it reads a guard, as its first span.
+    guarded: bool,
+    patches: SmallVec<[Patch; 4]>,
+    odd_patches: SmallVec<[OddPatch; 4]>,
     instruction: Instruction,
-    rest: Box<[Patch]>,
+    /// The fields that hold other numbers.
+    numbers: SmallVec<[Field; 1]>,
 }
 
 impl Precedent {
     #[inline(never)]
     fn new(index: usize, form: &Form, likeness: &Likeness, word: u128) -> Option<Self> {
         let instruction = form.decode(word, Offset(0))?;
-        let (mut first, mut rest) = (SmallVec::<[Patch; 4]>::new(), Vec::new());
+        let (mut patches, mut odd_patches) = (SmallVec::new(), SmallVec::new());
         let mut spans = SmallVec::<[_; 8]>::new();
-        let mut next = [
-            usize::from(!instruction.guard.predicate.is_constant()),
-            MAX_READS,
-        ];
+        let guarded = form.guard.is_some() && !instruction.guard.predicate.is_constant();
+        let mut next = [usize::from(guarded), MAX_READS];
         for role in &form.roles {
             let width = role.width.get(word)?;
             let first = role.first(word, &instruction).filter(|_| width > 0);
@@ -146,53 +157,55 @@ impl Precedent {
                 (field.read(word) <= highest.into()).then_some(())?;
                 let patch = Patch {
                     byte: run.low / 8,
-                    shift: run.low % 8,
-                    mask: u8::MAX >> (8 - run.length),
                     highest,
                     operand: field.operand,
-                    part: field.part,
                     span: span.unwrap_or(u8::MAX),
                 };
-                match field.part == Part::Number && first.len() < first.inline_size() {
-                    true => first.push(patch),
-                    false => rest.push(patch),
+                match (field.part, run.low % 8, run.length) {
+                    (Part::Number, 0, 8) => patches.push(patch),
+                    (part, shift, length) => odd_patches.push(OddPatch {
+                        patch,
+                        shift,
+                        mask: u8::MAX >> (8 - length),
+                        part,
+                    }),
                 }
             }
         }
-        let filled = |last| std::array::from_fn(|i| *first.get(i).unwrap_or(last));
+        let numbers = likeness.numbers.iter();
         Some(Self {
             bits: likeness.bits(word),
             form: index as u32,
-            first: first.last().map(filled),
-            has_numbers: !likeness.numbers.is_empty(),
-            has_rest: !rest.is_empty(),
+            guarded,
+            patches,
+            odd_patches,
             instruction,
-            rest: rest.into(),
+            numbers: (numbers.map(|&index| form.fields[usize::from(index)].clone())).collect(),
         })
     }
 
     /// Makes `out`, a copy of the instruction, that of `word`. False if a register does not fit.
     #[inline]
-    fn patch(&self, isa: &Isa, word: u128, at: Offset, out: &mut Instruction) -> bool {
+    fn patch(&self, word: u128, at: Offset, out: &mut Instruction) -> bool {
         let mut bytes = [0; 17];
         bytes[..16].copy_from_slice(&word.to_le_bytes());
         out.set_word(word);
+        let byte = |patch: &Patch, next: u8| bytes[usize::from(patch.byte % 16 + next)];
         let mut fits = true;
-        if let Some(patches) = &self.first {
-            for patch in patches {
-                fits &= patch.apply(Part::Number, &bytes, out);
-            }
+        for patch in &self.patches {
+            fits &= patch.apply(Part::Number, byte(patch, 0), out);
         }
-        if self.has_rest {
-            for patch in &self.rest {
-                fits &= patch.apply(patch.part, &bytes, out);
-            }
+        for odd in &self.odd_patches {
+            let pair = u16::from_le_bytes([byte(&odd.patch, 0), byte(&odd.patch, 1)]);
+            let number = (pair >> (odd.shift % 8)) as u8 & odd.mask;
+            fits &= odd.patch.apply(odd.part, number, out);
         }
-        if self.has_numbers {
-            let (key, form) = (isa.key(key_of(word)), self.form as usize);
-            for &field in &key.likenesses[form].numbers {
-                out.read_field(&key.forms[form].fields[usize::from(field)], word, at);
-            }
+        for field in &self.numbers {
+            out.read_field(field, word, at);
+        }
+        if self.guarded {
+            out.guard.predicate.number = (word >> GUARD_SHIFT) as u8 & 7;
+            out.spans[0].first = out.guard.predicate;
         }
         fits
     }
@@ -200,13 +213,13 @@ impl Precedent {
 
 /// How many words are looked up before any is copied, so that the cache misses overlap.
 pub(super) const BATCH: usize = 32;
-const SLOT_BITS: u32 = 14;
+const SLOT_BITS: u32 = 13;
 /// With more precedents than this, all are forgotten.
-const MOST_PRECEDENTS: usize = 4096;
+const MOST_PRECEDENTS: usize = 2048;
 
 fn slot(bits: u128) -> usize {
-    let folded = (bits as u64).rotate_left(29) ^ (bits >> 64) as u64;
-    let mixed = (folded ^ folded >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let low = (bits as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mixed = (low.rotate_left(32) ^ (bits >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
     (mixed >> (64 - SLOT_BITS)) as usize
 }
 
@@ -245,7 +258,7 @@ impl Precedents {
             };
             code.extend_from_slice(std::slice::from_ref(&precedent.instruction));
             if let Some(out) = code.last_mut()
-                && !precedent.patch(isa, word, at, out)
+                && !precedent.patch(word, at, out)
             {
                 *out = isa.decode(word, at);
             }

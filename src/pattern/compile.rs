@@ -139,6 +139,7 @@ fn steps(signature: &'static Signature, scope: &mut Scope<'_>) -> Result<Vec<Ste
         let (own, above) = mentions[index];
         let step = &mut steps[index];
         step.captures = own & !above != 0;
+        step.compares = own & above != 0;
         step.closed = (own | below[index]) & above == 0;
         step.children.reverse();
         let parent = step.parent;
@@ -205,6 +206,7 @@ fn step(
         parent,
         children: Vec::new(),
         captures: false,
+        compares: false,
         closed: false,
         essential: written.need == Need::Required
             && earlier.get(parent).is_none_or(|parent| parent.essential),

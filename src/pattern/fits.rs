@@ -171,6 +171,7 @@ impl Subject<'_> {
                 Some(0)
             }
             Value::Address(_) => None,
+            Value::Reg(reg) if !self.analysis.may_read_constant(at, reg) => None,
             _ => self.analysis.operand_constant(at, operand),
         }
     }

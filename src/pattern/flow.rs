@@ -103,7 +103,7 @@ pub struct Trip<'a> {
 }
 
 impl Trip<'_> {
-    #[inline]
+    #[inline(always)]
     fn passes_through(&self, at: usize, verdict: Verdict) -> bool {
         (verdict == Verdict::Miss || !self.flow.nearest)
             && (self.flow.through.as_ref())
@@ -136,7 +136,7 @@ impl Walker {
     }
 
     /// Runs `step` on each value once, nearest first, with whether the search may go further.
-    #[inline]
+    #[inline(always)]
     fn run(
         &mut self,
         mut trip: Trip<'_>,
@@ -148,7 +148,7 @@ impl Walker {
         self.trail.clear();
         let barren = trip.barren.take();
         let known = barren.as_ref().map_or(&[][..], |barren| &barren.0);
-        let (mut left, mut fruitless) = (trip.flow.within, true);
+        let (mut left, mut fruitless, mut budget) = (trip.flow.within, true, MAX_VALUES);
         loop {
             let Some(value) = self.here.pop() else {
                 if self.next.is_empty() {
@@ -163,9 +163,12 @@ impl Walker {
             {
                 continue;
             }
-            self.trail.push((index as u32, left.min(254) as u8 + 1));
+            if fruitless {
+                self.trail.push((index as u32, left.min(254) as u8 + 1));
+            }
             let verdict = step(self, &trip, value, left > 0);
-            if verdict == Verdict::Stop || self.trail.len() == MAX_VALUES {
+            budget -= 1;
+            if verdict == Verdict::Stop || budget == 0 {
                 return self.here.clear();
             }
             fruitless &= verdict == Verdict::Miss;
@@ -192,7 +195,7 @@ impl Walker {
         if flow.negated {
             flow.places.each_read(analysis, from, |operand, words| {
                 let negated = changes_sign(subject, from, operand);
-                (self.here).extend(words.iter().map(|&word| Signed(word, negated)));
+                (words.iter()).for_each(|&word| self.here.push(Signed(word, negated)));
             });
         } else {
             // The words of a wide operand mostly have one writer, and one of them stands for all.
@@ -208,8 +211,7 @@ impl Walker {
         self.run(trip, |this, trip, Signed(value, negated), further| {
             let Source::Written(at) = values.source(value) else {
                 let inputs = values.inputs(value).iter();
-                this.here
-                    .extend(inputs.map(|&input| Signed(input, negated)));
+                inputs.for_each(|&input| this.here.push(Signed(input, negated)));
                 return Verdict::Miss;
             };
             if let Some(source) = analysis.copied_from(value) {
@@ -227,12 +229,11 @@ impl Walker {
             if flow.negated {
                 Places::SOURCES.each_read(analysis, at, |operand, words| {
                     let negated = negated != changes_sign(subject, at, operand);
-                    this.next
-                        .extend(words.iter().map(|&word| Signed(word, negated)));
+                    (words.iter()).for_each(|&word| this.next.push(Signed(word, negated)));
                 });
             } else {
                 let inputs = analysis.data_reads(at);
-                this.next.extend(inputs.map(|input| Signed(input, false)));
+                inputs.for_each(|input| this.next.push(Signed(input, false)));
             }
             verdict
         });
@@ -251,10 +252,10 @@ impl Walker {
         let (analysis, places) = (trip.subject.analysis, trip.flow.places);
         let values = &analysis.values;
         let plain = |value| Signed(value, false);
-        self.here.extend(values.writes(from).map(plain));
+        (values.writes(from)).for_each(|value| self.here.push(plain(value)));
         self.run(trip, |this, trip, Signed(value, _), further| {
             let mut best = Verdict::Miss;
-            this.here.extend(values.merges(value).map(plain));
+            (values.merges(value)).for_each(|merge| this.here.push(plain(merge)));
             for at in values.direct_readers(value).take(MAX_VALUES) {
                 let opcode = analysis.opcodes[at];
                 if may_copy(opcode) {
@@ -284,7 +285,7 @@ impl Walker {
                     && trip.passes_through(at, verdict)
                     && analysis.data_reads(at).any(|read| read == value)
                 {
-                    this.next.extend(values.writes(at).map(plain));
+                    (values.writes(at)).for_each(|value| this.next.push(plain(value)));
                 }
             }
             best

@@ -31,6 +31,7 @@ mod search;
 mod shapes;
 mod sieve;
 mod signature;
+mod sorter;
 mod subject;
 mod syntax;
 mod tally;

@@ -69,6 +69,8 @@ pub struct Step {
     pub children: Vec<usize>,
     /// Whether its own test takes a capture.
     pub captures: bool,
+    /// Whether it mentions a capture from above it.
+    pub compares: bool,
     /// Whether no step below it compares with a capture from above it, so that what was found
     /// below one instruction can be used again.
     pub closed: bool,

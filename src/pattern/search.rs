@@ -21,6 +21,9 @@ use crate::analysis::{Analysis, Callee};
 /// The most pairs that one `opposite` link tries for one instruction.
 const MAX_RIVALS: usize = 256;
 
+/// From this many anchors, it pays to see first whether the other steps can fit at all.
+const MANY_ANCHORS: usize = 64;
+
 /// An index into [`Search::captures`]. The first has none.
 pub type CapturesId = u32;
 
@@ -110,6 +113,10 @@ impl Search {
                 self.furthest = index;
                 return false;
             }
+        }
+        if let Some(index) = hopeless_step(subject, program) {
+            self.furthest = index;
+            return false;
         }
         self.furthest = 0;
         self.nodes.clear();
@@ -323,6 +330,23 @@ impl Search {
             }
         }
     }
+}
+
+/// An essential step that nothing in the kernel fits. Only those are tried that have fewer
+/// candidates than there are anchors, each of which would start a search.
+fn hopeless_step(subject: &Subject<'_>, program: &Program) -> Option<usize> {
+    let anchors = subject.by_opcodes(&program.steps[0].test)?;
+    let anchors = anchors.map(<[_]>::len).sum::<usize>();
+    let none = Captures::default();
+    let hopeless = |step: &Step| {
+        let candidates = || subject.by_opcodes(&step.test);
+        let fits = |&at: &u32| subject.accepts(&step.test, at as usize, &none);
+        step.essential
+            && !step.compares
+            && candidates().is_some_and(|all| all.map(<[_]>::len).sum::<usize>() < anchors)
+            && candidates().is_some_and(|all| !all.flatten().any(fits))
+    };
+    (anchors >= MANY_ANCHORS).then(|| program.steps.iter().position(hopeless))?
 }
 
 /// The place in `kept` of what a test has made of the captures at `above`. Then puts `captures`

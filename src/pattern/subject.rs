@@ -136,6 +136,13 @@ impl<'a> Subject<'a> {
             && (test.opcodes.as_ref()).is_none_or(|set| set.list.iter().any(present))
     }
 
+    /// The instructions of each opcode that may get through the sieve of `test`, if it names opcodes.
+    pub fn by_opcodes(&self, test: &Test) -> Option<impl Iterator<Item = &[u32]>> {
+        let opcodes = test.opcodes.as_ref()?.list.iter().copied();
+        let possible = opcodes.filter(|&opcode| self.needs(test, opcode).is_some());
+        Some(possible.map(|opcode| self.with_opcode(opcode)))
+    }
+
     /// Adds to `set` every instruction that can pass `test`, as far as its sieve or marks tell.
     pub fn add_candidates(&self, test: &Test, set: &mut FixedBitSet) {
         set.grow(self.running.len());

@@ -11,10 +11,12 @@ use super::{
     search::{NodeId, Search},
     shapes,
     signature::{Bind, Need},
+    sorter::Sorter,
     subject::Subject,
 };
 use crate::{
     evidence::{Confidence, Level},
+    isa::Symbol,
     offset::Offset,
 };
 
@@ -29,6 +31,9 @@ pub struct Tally {
     captures: [Vec<Capture>; MAX_CAPTURES],
     chains: usize,
     chain_depth: u32,
+    /// What every step that binds took, ascending.
+    all: Vec<u32>,
+    order: Sorter,
     stack: Vec<NodeId>,
     /// For each node, the number of the last tally that took it.
     stamps: Vec<u32>,
@@ -42,7 +47,7 @@ impl Tally {
         self.stamps
             .resize(self.stamps.len().max(search.nodes.len()), 0);
         let steps = self.by_step.len().max(program.steps.len());
-        self.by_step.resize_with(steps, Vec::new);
+        self.by_step.resize_with(steps, || Vec::with_capacity(256));
         self.by_step.iter_mut().for_each(Vec::clear);
         self.captures.iter_mut().for_each(Vec::clear);
 
@@ -75,9 +80,15 @@ impl Tally {
             }
         }
         for bound in &mut self.by_step[..program.steps.len()] {
-            bound.sort_unstable();
-            bound.dedup();
+            self.order.sort(bound);
         }
+        self.all.clear();
+        for (step, bound) in program.steps.iter().zip(&self.by_step) {
+            if step.bind != Bind::None {
+                self.all.extend_from_slice(bound);
+            }
+        }
+        self.order.sort(&mut self.all);
     }
 
     /// Whether a condition is true.
@@ -122,19 +133,15 @@ impl Tally {
         confidence: Confidence,
     ) -> Match {
         let bound = program.steps.iter().zip(&self.by_step);
-        let steps: Vec<Bound> = bound
+        let bound = bound
             .filter(|(step, bound)| step.bind != Bind::None && !bound.is_empty())
             .map(|(step, bound)| Bound {
                 step: step.name,
                 offsets: offsets(bound),
-            })
-            .collect();
-        let mut all = Vec::with_capacity(steps.iter().map(|step| step.offsets.len()).sum());
-        steps.iter().for_each(|s| all.extend_from_slice(&s.offsets));
-        if steps.len() > 1 {
-            all.sort();
-            all.dedup();
-        }
+            });
+        let mut steps = Vec::with_capacity(program.steps.len());
+        steps.extend(bound);
+        let all = offsets(&self.all);
         let (clauses, confidence) = self.judge(subject, program, &all, confidence);
         let metrics = program.metrics.iter();
         let metrics = metrics.filter_map(|(name, f)| Some((*name, self.value(subject, f)?)));
@@ -284,10 +291,11 @@ fn of_step(subject: &Subject<'_>, function: OfStep, bound: &[u32]) -> Option<Met
             return listed(all().filter_map(|at| subject.callee_name(at)), String::from);
         }
         OfStep::Ops => {
-            let forms = all().map(|at| (analysis.opcodes[at], analysis.code[at].modifiers()));
+            let forms = all().map(|at| (analysis.opcodes[at], analysis.code[at].modifiers));
             return listed(forms, |(opcode, modifiers)| {
                 let parts = modifiers
                     .iter()
+                    .filter(|&&modifier| modifier != Symbol::EMPTY)
                     .flat_map(|modifier| [".", modifier.as_str()]);
                 std::iter::once(opcode.as_str()).chain(parts).collect()
             });
