@@ -54,7 +54,7 @@ pub fn pattern(bytes: &[u8]) {
     let module = module.expect("the fixture is whole");
     let isa = TABLES.get(module.target).expect("its target has a table");
     for kernel in &module.kernels {
-        let code = isa.decode_all(&kernel.code);
+        let code = isa.section(&kernel.code);
         library
             .matcher(&module)
             .run(kernel, &Analysis::new(module.target, kernel, &code));

@@ -121,7 +121,7 @@ impl Warp<'_> {
     /// The first result of an `ISETP`, or the test for zero of a `LOP3`.
     fn comparison(&mut self, at: usize, result: Reg) -> Option<Condition> {
         let analysis = self.analysis;
-        let instruction = &analysis.code[at];
+        let instruction = &analysis.code.view(at).build();
         let sources = instruction.sources();
         if instruction.results().first()?.reg() != Some(result) {
             return None;

@@ -6,13 +6,13 @@ use super::{
 };
 use crate::{
     cubin::Metadata,
-    isa::{Instruction, sym},
+    isa::{Instruction, Section, sym},
     offset::Offset,
 };
 
 /// The functions and the calls of a section whose control instructions are at `control`.
 pub(super) fn find(
-    code: &[Instruction],
+    code: &Section<'_>,
     control: &[usize],
     metadata: &Metadata,
 ) -> (Vec<Function>, Vec<Call>) {
@@ -21,13 +21,18 @@ pub(super) fn find(
         let found = callees.binary_search_by_key(&start, |callee| callee.range.start.index());
         found.ok().map(|index| &callees[index].name)
     };
-    let last_return = control.iter().rfind(|&&at| code[at].opcode() == sym::RET);
+    let last_return = control
+        .iter()
+        .rfind(|&&at| code.like(at).opcode() == sym::RET);
     let mut starts = vec![0];
     let symbols = metadata.callees.iter().map(|c| c.range.start.index());
     starts.extend(symbols.filter(|&start| start < code.len()));
 
     let mut sites = Vec::new();
-    for &at in control.iter().filter(|&&at| code[at].opcode() == sym::CALL) {
+    for &at in control
+        .iter()
+        .filter(|&&at| code.like(at).opcode() == sym::CALL)
+    {
         let target = local_target(code, at, metadata);
         let is_call = target.is_none_or(|target| {
             name(target).is_some() || last_return >= Some(&target) && !leaves_loop(code, at)
@@ -54,7 +59,7 @@ pub(super) fn find(
     (functions.collect(), calls.collect())
 }
 
-fn local_target(code: &[Instruction], at: usize, metadata: &Metadata) -> Option<usize> {
+fn local_target(code: &Section<'_>, at: usize, metadata: &Metadata) -> Option<usize> {
     let call = &code[at];
     let relocated = (metadata.relocations)
         .binary_search_by_key(&Offset::of_index(at), |relocation| relocation.offset)
@@ -68,7 +73,7 @@ fn local_target(code: &[Instruction], at: usize, metadata: &Metadata) -> Option<
 }
 
 /// ptxas closes some long loops with `@P0 CALL.REL.NOINC exit; BRA head`. That never returns.
-fn leaves_loop(code: &[Instruction], at: usize) -> bool {
+fn leaves_loop(code: &Section<'_>, at: usize) -> bool {
     let closes = |next: &Instruction| next.opcode() == sym::BRA && !is_conditional(next);
-    is_conditional(&code[at]) && code.get(at + 1).is_some_and(closes)
+    is_conditional(&code[at]) && at + 1 < code.len() && closes(&code[at + 1])
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{calls, dominance::Dominance, lists::Lists};
 use crate::{
     cubin::Metadata,
-    isa::{Instruction, Value, sym},
+    isa::{Instruction, Section, Value, sym},
     offset::{Offset, WORD_BYTES},
 };
 
@@ -136,7 +136,7 @@ struct Ending {
 }
 
 impl Cfg {
-    pub(super) fn new(code: &[Instruction], control: &[usize], metadata: &Metadata) -> Self {
+    pub(super) fn new(code: &Section<'_>, control: &[usize], metadata: &Metadata) -> Self {
         let (functions, calls) = calls::find(code, control, metadata);
         let padding = padding_start(code);
         let tables = metadata.indirect_branches.iter().rev();
@@ -250,8 +250,8 @@ impl Index<BlockId> for Cfg {
     }
 }
 
-fn padding_start(code: &[Instruction]) -> usize {
-    let Some(last) = code.iter().rposition(|i| i.opcode() != sym::NOP) else {
+fn padding_start(code: &Section<'_>) -> usize {
+    let Some(last) = (0..code.len()).rfind(|&at| code.like(at).opcode() != sym::NOP) else {
         return code.len();
     };
     let closing = &code[last];
@@ -259,7 +259,7 @@ fn padding_start(code: &[Instruction]) -> usize {
     // After anything else a self-branch can run: it is `for (;;);`.
     let dead = last > 0
         && matches!(
-            code[last - 1].opcode(),
+            code.like(last - 1).opcode(),
             sym::EXIT | sym::RET | sym::BRA | sym::BRX | sym::BPT | sym::NOP | sym::CALL
         );
     let closes = closing.opcode() == sym::BRA && closing.target() == Some(own);
@@ -271,7 +271,7 @@ fn padding_start(code: &[Instruction]) -> usize {
 }
 
 fn ending(
-    code: &[Instruction],
+    code: &Section<'_>,
     at: usize,
     calls: &[Call],
     tables: &FxHashMap<usize, &[Offset]>,

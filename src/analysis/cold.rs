@@ -88,11 +88,11 @@ fn doomed(analysis: &Analysis<'_>) -> Vec<bool> {
     let cfg = &analysis.cfg;
     let traps = |block: BlockId| {
         let last = cfg[block].last();
-        analysis.opcodes[last] == sym::BPT && analysis.code[last].guard().always()
+        analysis.opcodes[last] == sym::BPT && analysis.code.like(last).guard().always()
     };
     let calls_trap = |block: BlockId| match cfg.call_at(cfg[block].last()) {
         Some(Callee::Local(function)) => {
-            analysis.code[cfg[block].last()].guard().always()
+            analysis.code.like(cfg[block].last()).guard().always()
                 && traps(cfg.block_of(cfg.functions[function].range.start))
         }
         _ => false,

@@ -1,12 +1,11 @@
 //! The one pass over the instructions that most analyses need.
 //!
-//! An `Instruction` fills several cache lines, so a kernel's do not stay in the cache from one pass
-//! to the next. What later passes need of each is copied into dense arrays here.
+//! What later passes often need of each is copied into dense arrays here.
 
 use super::{
     Access, Class, Memory, Origin, expression, fold, numbering::Numbering, origin::roots_of,
 };
-use crate::isa::{Address, Control, Instruction, Symbol, Traits, Value, sym};
+use crate::isa::{Address, Control, Section, Symbol, Traits, Value, View, sym};
 
 /// What is often asked of one instruction.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,7 +55,7 @@ pub(super) struct Reading {
     pub numbering: Numbering,
 }
 
-pub(super) fn read(code: &[Instruction], first_parameter: u32) -> Reading {
+pub(super) fn read(code: &Section<'_>, first_parameter: u32) -> Reading {
     let mut classes = vec![Class::Nop; code.len()];
     let mut opcodes = vec![Symbol::EMPTY; code.len()];
     let mut traits = vec![Traits::NONE; code.len()];
@@ -66,20 +65,20 @@ pub(super) fn read(code: &[Instruction], first_parameter: u32) -> Reading {
         accessors: Vec::with_capacity(code.len() / 4),
         ..Digest::default()
     };
-    for (at, instruction) in code.iter().enumerate() {
+    for at in 0..code.len() {
+        let view = code.view(at);
+        let instruction = view.like();
         let class = Class::of(instruction);
         (classes[at], opcodes[at], traits[at]) = (class, instruction.opcode(), instruction.traits);
-        digest.note(at, instruction, class);
-        let guard = numbering.push(instruction);
-        let (roots, only_registers) = roots_of(instruction, first_parameter);
+        digest.note(at, view, class);
+        let guard = numbering.push(view);
+        let (roots, only_registers) = roots_of(view, first_parameter);
         let is_arithmetic = expression::is_arithmetic(instruction.opcode());
-        if is_arithmetic && let Some(copy) = expression::plain_copy(instruction) {
+        if is_arithmetic && let Some(copy) = expression::plain_copy(view) {
             numbering.note_copy(at, copy);
         }
-        let (stall, wait) = instruction.word().map_or((0, 0), |word| {
-            let control = Control::of(word);
-            (control.stall.max(1), control.wait)
-        });
+        let scheduling = |control: Control| (control.stall.max(1), control.wait);
+        let (stall, wait) = code.control(at).map_or((0, 0), scheduling);
         steps[at] = Step {
             guard,
             roots,
@@ -101,13 +100,14 @@ pub(super) fn read(code: &[Instruction], first_parameter: u32) -> Reading {
 
 impl Digest {
     #[inline]
-    fn note(&mut self, at: usize, instruction: &Instruction, class: Class) {
+    fn note(&mut self, at: usize, view: View<'_>, class: Class) {
+        let instruction = view.like();
         match class {
             Class::Memory(access) if access.memory != Memory::Constant => {
                 self.accessors.push(Accessor {
                     at,
                     access,
-                    address: fold::address_of(instruction, access),
+                    address: fold::address_of(view, access),
                 });
             }
             Class::Control => self.controls.push(at),
@@ -119,7 +119,7 @@ impl Digest {
                     matches!(source, Some(Value::Name(sym::SR_TID_Y | sym::SR_TID_Z)));
             }
             Class::Sync if instruction.opcode() == sym::USETMAXREG => {
-                if let Some(Value::Int(count)) = instruction.operands().last().map(|op| op.value())
+                if let Some(Value::Int(count)) = view.build().operands().last().map(|op| op.value())
                     && let Ok(count) = u32::try_from(count)
                 {
                     self.budgets.push((at, count));

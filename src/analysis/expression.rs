@@ -1,7 +1,7 @@
 //! The arithmetic behind a value, whichever of the many spellings the compiler chose.
 
 use super::{Analysis, ValueId};
-use crate::isa::{File, FloatFormat, Instruction, Operand, Reg, Space, Symbol, Value, sym};
+use crate::isa::{File, FloatFormat, Operand, Reg, Space, Symbol, Value, View, sym};
 
 /// A 32-bit input of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,38 +132,41 @@ pub(super) struct PlainCopy {
 
 /// The instruction as a copy, if its [`Expression`] is one register plus zeros.
 #[inline]
-pub(super) fn plain_copy(instruction: &Instruction) -> Option<PlainCopy> {
+pub(super) fn plain_copy(view: View<'_>) -> Option<PlainCopy> {
     use sym::*;
+    let (instruction, sources) = (view.like(), view.like().sources());
     let plain = |op: &Operand| !op.negated() && !op.inverted() && !op.absolute();
-    let is = |op: &Operand, bits: u32| {
-        plain(op)
-            && match op.value() {
-                Value::Reg(reg) => bits == 0 && reg.is_constant(),
-                Value::Int(number) => number as u32 == bits,
-                _ => false,
-            }
+    let is = |source: usize, bits: u32| {
+        let equal = match sources[source].value() {
+            Value::Reg(reg) => bits == 0 && reg.is_constant(),
+            Value::Int(_) => view
+                .source(source)
+                .is_some_and(|it| it.number as u32 == bits),
+            _ => false,
+        };
+        equal && plain(&sources[source])
     };
+    let zero = |source: usize| is(source, 0);
     let (source, every_word, allowed): (_, _, &[Symbol]) =
-        match (instruction.opcode(), instruction.sources()) {
-            (MOV | UMOV | R2UR, [a]) if !instruction.has(OR) => (a, true, &[]),
-            (IMAD | UIMAD, [a, b, c, ..]) if is(a, 0) || is(b, 0) => (c, false, &[U32, WIDE]),
-            (IMAD | UIMAD, [a, b, c, ..]) if is(b, 1) && is(c, 0) => (a, false, &[U32, WIDE]),
-            (IADD | VIADD | UVIADD, [a, zero, ..] | [zero, a, ..]) if is(zero, 0) => {
-                (a, false, &[N64])
-            }
-            (IADD3 | UIADD3, [a, y, z, ..] | [y, a, z, ..] | [y, z, a, ..])
-                if is(y, 0) && is(z, 0) =>
-            {
-                (a, false, &[N64])
-            }
+        match (instruction.opcode(), sources.len()) {
+            (MOV | UMOV | R2UR, 1) if !instruction.has(OR) => (0, true, &[]),
+            (IMAD | UIMAD, 3..) if zero(0) || zero(1) => (2, false, &[U32, WIDE]),
+            (IMAD | UIMAD, 3..) if zero(2) && is(1, 1) => (0, false, &[U32, WIDE]),
+            (IADD | VIADD | UVIADD, 2..) if zero(1) => (0, false, &[N64]),
+            (IADD | VIADD | UVIADD, 2..) if zero(0) => (1, false, &[N64]),
+            (IADD3 | UIADD3, 3..) => match [0, 1, 2].map(zero) {
+                [_, true, true] => (0, false, &[N64]),
+                [true, _, true] => (1, false, &[N64]),
+                [true, true, _] => (2, false, &[N64]),
+                _ => return None,
+            },
             _ => return None,
         };
-    let reg = source
-        .reg()
-        .filter(|reg| !reg.is_constant() && !reg.file.is_predicate())?;
+    (sources[source].reg()).filter(|reg| !reg.is_constant() && !reg.file.is_predicate())?;
     let only_allowed = every_word || instruction.modifiers().iter().all(|m| allowed.contains(m));
-    (plain(source) && only_allowed).then_some(PlainCopy {
-        source: reg,
+    (plain(&sources[source]) && only_allowed).then_some(())?;
+    Some(PlainCopy {
+        source: view.source(source)?.reg()?,
         every_word,
     })
 }
@@ -173,17 +176,19 @@ impl Analysis<'_> {
     pub(super) fn expression(&self, value: ValueId) -> Option<Expression> {
         use sym::*;
         let at = self.values.writer(value)?;
-        let instruction = &self.code[at];
+        let view = self.code.view(at);
+        let instruction = view.like();
         let reg = self.values.reg(value);
         let opcode = self.opcodes[at];
         if !is_arithmetic(opcode) {
             return None;
         }
-        let mut results = instruction.results().iter().filter_map(Operand::reg);
+        let mut results =
+            (0..instruction.results().len()).filter_map(|index| view.operand(index)?.reg());
         let first = results.find(|first| first.file == reg.file && !reg.file.is_predicate())?;
         let word = reg.number.checked_sub(first.number)?;
         let sources = instruction.sources();
-        let term = |index: usize| self.term(at, sources.get(index)?, word);
+        let term = |index: usize| self.term(at, &view.source(index)?, word);
         let only = |allowed: &[Symbol]| instruction.modifiers().iter().all(|m| allowed.contains(m));
         let constant = |bits: u32| Term::of(Atom::Constant(bits));
         match opcode {
@@ -194,7 +199,7 @@ impl Analysis<'_> {
             CS2R => Some(Expression::copy(term(0).filter(|&t| t == Term::ZERO)?)),
             LDC | ULDC | LDCU if only(&[N64, N128]) => Some(Expression::copy(term(0)?)),
             _ if word != 0 => None,
-            HFMA2 => half_pair(instruction).map(|bits| Expression::copy(constant(bits))),
+            HFMA2 => half_pair(view).map(|bits| Expression::copy(constant(bits))),
             IMAD | UIMAD if only(&[U32, WIDE]) => Some(match [term(0)?, term(1)?, term(2)?] {
                 [a, b, c] if a == Term::ZERO || b == Term::ZERO => Expression::copy(c),
                 [a, b, c] if b == constant(1) => Expression::Sum([a, c, Term::ZERO]),
@@ -205,7 +210,8 @@ impl Analysis<'_> {
             }
             IADD3 | UIADD3 if only(&[N64]) => Some(Expression::Sum([term(0)?, term(1)?, term(2)?])),
             LEA | ULEA => {
-                let Value::Int(shift @ 0..32) = sources.last()?.value() else {
+                let Value::Int(shift @ 0..32) = view.source(sources.len().checked_sub(1)?)?.value()
+                else {
                     return None;
                 };
                 let (a, b) = (term(0)?, term(1)?);
@@ -229,7 +235,7 @@ impl Analysis<'_> {
                     signed: instruction.has(S32),
                 })
             }
-            LOP3 | ULOP3 => match sources.get(3)?.value() {
+            LOP3 | ULOP3 => match view.source(3)?.value() {
                 Value::Int(table) => Some(Expression::Logic(
                     [term(0)?, term(1)?, term(2)?],
                     table as u8,
@@ -274,12 +280,12 @@ impl Analysis<'_> {
 }
 
 /// `HFMA2 R, -RZ, RZ, high, low` loads any 32 bits.
-fn half_pair(instruction: &Instruction) -> Option<u32> {
-    let [a, b, high, low] = instruction.sources() else {
+fn half_pair(view: View<'_>) -> Option<u32> {
+    let [a, b, _, _] = view.like().sources() else {
         return None;
     };
     let zero = |operand: &Operand| operand.reg().is_some_and(Reg::is_constant);
-    match (high.value(), low.value()) {
+    match (view.source(2)?.value(), view.source(3)?.value()) {
         (Value::Float(_, high), Value::Float(_, low)) if zero(a) && zero(b) => {
             Some((high as u32) << 16 | low as u32 & 0xffff)
         }

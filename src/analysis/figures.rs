@@ -159,7 +159,7 @@ struct Tally {
 impl Tally {
     #[inline]
     fn count(&mut self, analysis: &Analysis<'_>, at: usize, intervals: Option<&Intervals>) {
-        let (instruction, class) = (&analysis.code[at], analysis.classes[at]);
+        let (instruction, class) = (analysis.code.like(at), analysis.classes[at]);
         let (opcode, step) = (analysis.opcodes[at], analysis.digest.steps[at]);
         let pipe = class.pipe(opcode);
         let mut products = None;
@@ -171,7 +171,7 @@ impl Tally {
                 let arrives = instruction.has(sym::ARV) || instruction.opcode() == sym::UCGABAR_ARV;
                 self.figures.barriers += u32::from(!arrives);
             }
-            Class::Sync => self.count_wait(instruction),
+            Class::Sync => self.count_wait(&analysis.code.view(at).build()),
             Class::Float(precision) => {
                 self.figures.float_operations += float_operations(instruction, opcode, precision);
             }
@@ -307,7 +307,7 @@ impl Load {
             }
             (Pipe::Lsu, _) => LSU_INTERVAL,
             (_, Class::Mma(kind)) => {
-                tensor_cycles(&analysis.code[at], kind, products, intervals).unwrap_or(0)
+                tensor_cycles(analysis.code.like(at), kind, products, intervals).unwrap_or(0)
             }
             _ => 0,
         };

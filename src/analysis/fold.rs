@@ -4,7 +4,7 @@ use super::{
     Access, Analysis, Direction, Memory, Source, ValueId,
     expression::{Atom, Expression},
 };
-use crate::isa::{Address, Instruction, Operand, Reg, Value, sym};
+use crate::isa::{Address, Operand, Reg, Value, View, sym};
 
 /// How many steps one question may take. It keeps each at constant cost on any input.
 const FUEL: u32 = 48;
@@ -31,7 +31,7 @@ impl Analysis<'_> {
     /// first word, for an address its base.
     #[inline]
     pub fn operand_value(&self, at: usize, index: usize) -> Option<ValueId> {
-        let reg = match self.code[at].operands().get(index)?.value() {
+        let reg = match self.code.view(at).operand(index)?.value() {
             Value::Reg(reg) => reg,
             Value::Address(address) => address.base.or(address.uniform)?,
             _ => return None,
@@ -151,7 +151,7 @@ impl Analysis<'_> {
 
     /// The address operand of a memory instruction, with its scale. For `LDGSTS`, the source.
     pub(super) fn address(&self, at: usize) -> Option<(Address, u8)> {
-        address_of(&self.code[at], self.classes[at].access()?)
+        address_of(self.code.view(at), self.classes[at].access()?)
     }
 
     /// Where a memory instruction points. For `LDGSTS`, its source.
@@ -177,10 +177,13 @@ impl Analysis<'_> {
 
 /// The address operand of an instruction that makes `access`, with its scale.
 #[inline]
-pub(super) fn address_of(instruction: &Instruction, access: Access) -> Option<(Address, u8)> {
-    let operands = instruction.operands().iter();
-    let mut addresses = operands.filter_map(|op| Some((op.address()?, op.suffix())));
-    let (address, suffix) = addresses.nth(usize::from(access.direction == Direction::Copy))?;
+pub(super) fn address_of(view: View<'_>, access: Access) -> Option<(Address, u8)> {
+    let mut addresses = view.like().kinds.addresses;
+    if access.direction == Direction::Copy {
+        addresses &= addresses.wrapping_sub(1);
+    }
+    let operand = view.operand(addresses.trailing_zeros() as usize)?;
+    let (address, suffix) = (operand.address()?, operand.suffix());
     let scale = match suffix {
         sym::X4 => 4,
         sym::X8 => 8,

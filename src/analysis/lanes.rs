@@ -158,14 +158,14 @@ impl<'a> Warp<'a> {
     /// Whether the instruction gives every lane the same result.
     pub fn result_is_uniform(&mut self, at: usize) -> bool {
         let analysis = self.analysis;
-        let (instruction, opcode) = (&analysis.code[at], analysis.opcodes[at]);
+        let (instruction, opcode) = (analysis.code.view(at), analysis.opcodes[at]);
         let follows_inputs = match analysis.classes[at] {
             Class::Collective if opcode == sym::SHFL => {
-                let lane = instruction.sources().get(1);
-                let lane = lane.and_then(|lane| analysis.operand_constant(at, lane));
-                let width = instruction.sources().get(2);
-                let width = width.and_then(|width| analysis.operand_constant(at, width));
-                return instruction.has(sym::IDX) && lane.is_some() && width == Some(31);
+                let lane = instruction.source(1);
+                let lane = lane.and_then(|lane| analysis.operand_constant(at, &lane));
+                let width = instruction.source(2);
+                let width = width.and_then(|width| analysis.operand_constant(at, &width));
+                return instruction.like().has(sym::IDX) && lane.is_some() && width == Some(31);
             }
             Class::Memory(access) => {
                 access.direction == Direction::Load

@@ -11,7 +11,7 @@ use super::{
     regset::{STACK_POINTER, slot},
     values::Kind,
 };
-use crate::isa::{File, Instruction, sym};
+use crate::isa::{File, Instruction, Section, sym};
 
 /// What a call reads and may write, besides its operands.
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,7 +80,7 @@ impl Transfer {
 }
 
 impl Liveness {
-    pub fn new(code: &[Instruction], numbering: &Numbering, steps: &[Step], cfg: &Cfg) -> Self {
+    pub fn new(code: &Section<'_>, numbering: &Numbering, steps: &[Step], cfg: &Cfg) -> Self {
         let (count, values) = (cfg.blocks.len(), &numbering.values);
         let extents = cfg.blocks.iter().map(|block| values.extents[block.first()]);
         let starts = extents.map(|extent| (extent.first_read, extent.first_write));
@@ -157,7 +157,7 @@ impl Liveness {
     /// return read `preserved`. Unlike `live_in`, it allows for the guards of edges.
     pub fn assuming(
         &self,
-        code: &[Instruction],
+        code: &Section<'_>,
         cfg: &Cfg,
         call: &dyn Fn(Callee) -> Effect,
         preserved: RegSet,
@@ -185,7 +185,7 @@ impl Liveness {
     fn guarded_edges(
         &self,
         block: BlockId,
-        code: &[Instruction],
+        code: &Section<'_>,
         numbering: &Numbering,
         steps: &[Step],
         cfg: &Cfg,
@@ -214,7 +214,7 @@ impl Liveness {
             guard: guard ^ side,
             written: written[side as usize],
         };
-        match (code[last].opcode(), cfg.successors(block).len()) {
+        match (code.like(last).opcode(), cfg.successors(block).len()) {
             _ if cfg[block].has_second_condition => None,
             (sym::BRA, 2) => Some([edge(1), edge(0)].into()),
             (sym::EXIT, 1) => Some([edge(1)].into()),

@@ -147,7 +147,7 @@ fn labels_end(analysis: &Analysis<'_>, accesses: &[LocalAccess]) -> usize {
     let end = labels.last().map_or(0, |last| last.index() + 1);
     let rest = &accesses[accesses.partition_point(|access| access.at < end)..];
     let wrapped =
-        rest.len() >= LABEL_CAPACITY && rest.iter().any(|a| analysis.code[a.at].has(sym::LU));
+        rest.len() >= LABEL_CAPACITY && rest.iter().any(|a| analysis.code.like(a.at).has(sym::LU));
     if wrapped { end } else { usize::MAX }
 }
 
@@ -184,7 +184,8 @@ impl Frame {
             false => FxHashSet::default(),
         };
         let spilled = accesses.iter().filter(|access| {
-            let last_use = analysis.code[access.at].has(sym::LU) && !saves.contains(&access.at);
+            let last_use =
+                analysis.code.like(access.at).has(sym::LU) && !saves.contains(&access.at);
             last_use || access.class == LocalClass::Spill
         });
         let range = &analysis.cfg.functions[function].range;

@@ -5,7 +5,7 @@ use std::ops::Index;
 use serde::Serialize;
 
 use super::{BlockId, Cfg, Class, Direction, Memory, RegSet};
-use crate::isa::{Instruction, sym};
+use crate::isa::{Instruction, Section, sym};
 
 /// Loops nested deeper are left out of the tree, which keeps the lists of blocks linear in size.
 const MAX_NESTING: usize = 64;
@@ -64,7 +64,7 @@ pub struct Loops {
 }
 
 impl Loops {
-    pub(super) fn new(code: &[Instruction], classes: &[Class], cfg: &Cfg) -> Self {
+    pub(super) fn new(code: &Section<'_>, classes: &[Class], cfg: &Cfg) -> Self {
         let mut this = Self::number(cfg, &nest(cfg));
         for block in cfg.block_ids() {
             let mut next = this.innermost(block);
@@ -161,15 +161,15 @@ impl Loops {
     }
 
     /// A loop only waits if what it polls decides when it ends, and it does nothing else.
-    fn kind(&self, id: LoopId, code: &[Instruction], classes: &[Class], cfg: &Cfg) -> LoopKind {
+    fn kind(&self, id: LoopId, code: &Section<'_>, classes: &[Class], cfg: &Cfg) -> LoopKind {
         let body = || self[id].blocks.iter().flat_map(|&block| cfg[block].range());
         // On sm_75, a back edge may yield in a loop of its own until the lanes have met.
         let yields = |id: LoopId| {
             let mut body = self[id].blocks.iter().flat_map(|&block| cfg[block].range());
-            body.clone().any(|at| code[at].opcode() == sym::YIELD)
+            body.clone().any(|at| code.like(at).opcode() == sym::YIELD)
                 && body.all(|at| {
                     use sym::*;
-                    matches!(code[at].opcode(), VOTE | VOTEU | YIELD | LOP3 | BRA)
+                    matches!(code.like(at).opcode(), VOTE | VOTEU | YIELD | LOP3 | BRA)
                 })
         };
         let is_long = body().nth(MAX_SPIN_INSTRUCTIONS).is_some();
@@ -196,13 +196,14 @@ impl Loops {
             body().any(|at| classes[at] == Class::Control && tainted.meets(code[at].reads()))
         };
         let swaps = |at: usize| {
-            classes[at].access().is_some() && (code[at].has(sym::CAS) || code[at].has(sym::CAST))
+            classes[at].access().is_some()
+                && (code.like(at).has(sym::CAS) || code.like(at).has(sym::CAST))
         };
         if body().any(swaps) && decides(&swaps) {
             return LoopKind::Retry;
         }
-        let polls = |at: usize| match (classes[at], code[at].opcode()) {
-            (_, sym::SYNCS) => code[at].has(sym::PHASECHK),
+        let polls = |at: usize| match (classes[at], code.like(at).opcode()) {
+            (_, sym::SYNCS) => code.like(at).has(sym::PHASECHK),
             (_, sym::USETMAXREG | sym::UTCATOMSWS) => true,
             (_, sym::CS2R | sym::S2R | sym::S2UR | sym::CS2UR) => reads_clock(&code[at]),
             (Class::Memory(access), _) => {
@@ -213,7 +214,8 @@ impl Loops {
                 let mut address = code[at].reads().iter().filter(address);
                 matches!(access.direction, Direction::Load | Direction::Atomic)
                     && !matches!(access.memory, Memory::Constant | Memory::Local)
-                    && (code[at].has(sym::STRONG) || !address.any(|&span| written.meets(&[span])))
+                    && (code.like(at).has(sym::STRONG)
+                        || !address.any(|&span| written.meets(&[span])))
             }
             _ => false,
         };

@@ -55,7 +55,7 @@ pub use values::{Source, ValueId, Values};
 use self::regset::RegSet;
 use crate::{
     cubin::{Kernel, Metadata},
-    isa::{Instruction, Symbol, Traits},
+    isa::{Section, Symbol, Traits},
     target::Target,
 };
 
@@ -64,14 +64,14 @@ pub struct Analysis<'a> {
     /// What the kernel was compiled for.
     pub target: Target,
     /// Its instructions.
-    pub code: &'a [Instruction],
+    pub code: &'a Section<'a>,
     /// What the file says about it.
     pub metadata: &'a Metadata,
     /// False for a device function.
     pub entry: bool,
     /// The class of each instruction.
     pub classes: Vec<Class>,
-    /// The opcode of each instruction; far denser than `code`.
+    /// The opcode of each instruction.
     pub opcodes: Vec<Symbol>,
     /// And its traits.
     pub traits: Vec<Traits>,
@@ -94,7 +94,7 @@ pub struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     /// Analyses `kernel`, whose decoded instructions are `code`.
-    pub fn new(target: Target, kernel: &'a Kernel<'_>, code: &'a [Instruction]) -> Self {
+    pub fn new(target: Target, kernel: &'a Kernel<'_>, code: &'a Section<'a>) -> Self {
         let metadata = &kernel.metadata;
         let digest::Reading {
             classes,

@@ -11,7 +11,7 @@ use super::{
     regset::{FIRST_PREDICATE, SLOTS, slot, slots},
     values::{Extent, Kind, NONE, Node},
 };
-use crate::isa::{Guard, Instruction, Span};
+use crate::isa::{Guard, Span, View};
 
 /// Names a guard together with the value that its predicate holds, so that equal names in one
 /// block mean that two instructions run in the same threads. Complementary guards differ in the
@@ -101,7 +101,7 @@ impl Numbering {
 
     /// Adds the next instruction, and returns the name of its guard.
     #[inline]
-    pub fn push(&mut self, instruction: &Instruction) -> u32 {
+    pub fn push(&mut self, instruction: View<'_>) -> u32 {
         let at = self.values.extents.len();
         let (first_read, first_write) = (self.values.reads.len(), self.values.count());
         let guard = self.guards.name(instruction.guard());
@@ -111,11 +111,11 @@ impl Numbering {
             ..Extent::default()
         };
         if guard == GuardNames::ALWAYS {
-            for &span in instruction.reads() {
+            for span in instruction.reads() {
                 let Range { start, end } = slots(span);
                 self.read_run(start % SLOTS, end.saturating_sub(start));
             }
-            for &span in instruction.writes() {
+            for span in instruction.writes() {
                 let (slots, first) = (slots(span), self.values.count() as u32);
                 for (slot, value) in slots.clone().zip(first..) {
                     self.current[slot % SLOTS] = ValueId(value);
@@ -128,7 +128,7 @@ impl Numbering {
             extent.writes = (self.values.count() - first_write) as u16;
         } else if guard != GuardNames::NEVER {
             extent.writes = self.push_guarded(at, instruction, guard);
-            let first = instruction.reads().first();
+            let first = instruction.like().reads().first();
             extent.reads_guard = first.is_some_and(|span| span.operand == Span::GUARD);
         }
         extent.reads = (self.values.reads.len() - first_read) as u16;
@@ -161,13 +161,13 @@ impl Numbering {
     /// A guarded write hides the old value from reads under the same guard, and two writes under
     /// complementary guards hide it from all. Returns how many registers are written.
     #[inline(never)]
-    fn push_guarded(&mut self, at: usize, instruction: &Instruction, guard: u32) -> u16 {
-        for slot in instruction.reads().iter().flat_map(|&span| slots(span)) {
+    fn push_guarded(&mut self, at: usize, instruction: View<'_>, guard: u32) -> u16 {
+        for slot in instruction.reads().flat_map(slots) {
             self.values.reads.push(self.under(slot, guard));
             self.values.read_slots.push(slot as u16);
         }
         let first = self.values.count();
-        for slot in instruction.writes().iter().flat_map(|&span| slots(span)) {
+        for slot in instruction.writes().flat_map(slots) {
             self.values
                 .nodes
                 .push(Node::plain(slot, Kind::WrittenIf, at));

@@ -5,7 +5,7 @@ use std::ops::BitOr;
 use super::{Analysis, Class, Memory, ValueId, regset::STACK_POINTER};
 use crate::{
     cubin::Metadata,
-    isa::{Instruction, Space, Value, sym},
+    isa::{Space, Value, View, sym},
     target::Target,
 };
 
@@ -52,22 +52,24 @@ pub(super) fn first_parameter(target: Target, metadata: &Metadata) -> u32 {
 
 /// The roots that the instruction's sources name, and whether all are registers or immediates.
 #[inline]
-pub(super) fn roots_of(instruction: &Instruction, first_parameter: u32) -> (Origin, bool) {
+pub(super) fn roots_of(view: View<'_>, first_parameter: u32) -> (Origin, bool) {
+    let instruction = view.like();
     let (mut roots, mut only_registers) = (Origin::default(), true);
     if instruction.kinds.names | instruction.kinds.addresses == 0 {
         return (roots, only_registers);
     }
-    for operand in instruction.sources() {
+    let is_parameter = |source: usize| {
+        let address = view.source(source).and_then(|operand| operand.address());
+        address.is_some_and(|it| it.selector == 0 && it.offset >= i64::from(first_parameter))
+    };
+    for (source, operand) in instruction.sources().iter().enumerate() {
         let root = match operand.value() {
             Value::Name(sym::SRZ) => continue,
             Value::Name(sym::SR_TID_X | sym::SR_TID_Y | sym::SR_TID_Z | sym::SR_LANEID) => {
                 Origin::THREAD
             }
             Value::Name(sym::SR_CTAID_X | sym::SR_CTAID_Y | sym::SR_CTAID_Z) => Origin::BLOCK,
-            Value::Address(address)
-                if (address.space, address.selector) == (Space::Const, 0)
-                    && address.offset >= i64::from(first_parameter) =>
-            {
+            Value::Address(address) if address.space == Space::Const && is_parameter(source) => {
                 Origin::PARAMETER
             }
             Value::Name(_) | Value::Address(_) => Origin::default(),

@@ -111,7 +111,7 @@ impl Analysis<'_> {
     /// The registers that the instruction reads and those that it writes, as
     /// [`pressure`](Self::pressure) counts them: for a call, also those of the convention.
     pub fn registers(&self, at: usize) -> [Vec<Reg>; 2] {
-        let instruction = &self.code[at];
+        let instruction = self.code.view(at).build();
         let call = self.cfg.call_at(at).map(|_| self.convention());
         let Effect { reads, writes } = call.unwrap_or_default();
         [(reads, instruction.reads()), (writes, instruction.writes())].map(|(set, spans)| {

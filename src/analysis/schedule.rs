@@ -61,13 +61,14 @@ impl Analysis<'_> {
     /// What the instruction waits for, by its wait mask or as a `DEPBAR`.
     pub fn waits(&self, at: usize) -> Vec<Wait> {
         let counted = counted_wait(&self.code[at]).map_or(0, |(board, _)| 1 << board);
-        let boards = self.code[at]
-            .control()
+        let boards = self
+            .code
+            .control(at)
             .map_or(0, |control| control.wait | counted);
         let wait = |scoreboard: u8| {
             let (mut results, mut operands, mut steps) = (Vec::new(), Vec::new(), 0);
             self.walk_backward(at, None, |before| {
-                if let Some(control) = self.code[before].control() {
+                if let Some(control) = self.code.control(before) {
                     let offset = Offset::of_index(before);
                     results.extend((control.write == Some(scoreboard)).then_some(offset));
                     operands.extend((control.read == Some(scoreboard)).then_some(offset));
@@ -104,7 +105,7 @@ impl Analysis<'_> {
             }
             if let Class::Memory(access) = self.classes[at]
                 && (access.memory, access.direction) == (Memory::Global, Direction::Load)
-                && let Some(board) = self.code[at].control().and_then(|control| control.write)
+                && let Some(board) = self.code.control(at).and_then(|control| control.write)
             {
                 in_flight |= 1 << board;
                 last = Some(at);
@@ -127,17 +128,16 @@ impl Analysis<'_> {
     }
 
     fn reads_one_bank_thrice(&self, at: usize) -> bool {
-        let instruction = &self.code[at];
-        let [a, b, c, ..] = instruction.sources() else {
-            return false;
-        };
-        let number = |operand: &crate::isa::Operand| {
-            let reg = operand
+        let view = self.code.view(at);
+        let instruction = view.like();
+        let number = |source: usize| {
+            let reg = view
+                .source(source)?
                 .reg()
                 .filter(|reg| reg.file == File::R && !reg.is_constant());
             reg.map(|reg| reg.number)
         };
-        let (Some(a), Some(b), Some(c)) = (number(a), number(b), number(c)) else {
+        let (Some(a), Some(b), Some(c)) = (number(0), number(1), number(2)) else {
             return false;
         };
         if a % 2 != b % 2 || b % 2 != c % 2 || a == b || b == c || a == c {
@@ -158,8 +158,8 @@ impl Analysis<'_> {
             .first()
             .max(at.saturating_sub(KEPT));
         numbers.into_iter().any(|number| {
-            let earlier = self.code[first..at].iter().rev();
-            let mut operands = earlier.flat_map(|instruction| instruction.sources());
+            let earlier = (first..at).rev().map(|before| self.code.view(before));
+            let mut operands = earlier.flat_map(|view| (0..).map_while(move |i| view.source(i)));
             let reg = Some(crate::isa::Reg::new(File::R, number));
             operands
                 .find(|operand| operand.reg() == reg)

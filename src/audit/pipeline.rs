@@ -7,7 +7,7 @@ use crate::{
     analysis::{Analysis, Class},
     cubin::{Kernel, Module, names},
     input::Origin,
-    isa::{Instruction, Isa, Symbol, Tables, sym},
+    isa::{Isa, Section, Symbol, Tables, sym},
     pattern::{Library, Matcher, Matches},
     target::Target,
 };
@@ -76,10 +76,7 @@ impl ModuleAuditor<'_> {
         kernel: &Kernel<'_>,
         visit: impl FnOnce(&Analysis<'_>, KernelAudit) -> T,
     ) -> T {
-        let code = match self.isa {
-            Some(isa) => isa.decode_all(&kernel.code),
-            None => vec![Instruction::undecoded(None); kernel.code.len()],
-        };
+        let code = Section::new(self.isa, &kernel.code);
         let analysis = Analysis::new(self.target, kernel, &code);
         let matches = self.matcher.run(kernel, &analysis);
         let segments = Segments::new(&analysis, &matches.matches);
@@ -116,11 +113,11 @@ impl ModuleAuditor<'_> {
     /// How many words are undecoded, and their distinct opcodes.
     fn undecoded(&self, analysis: &Analysis<'_>) -> (usize, Vec<Option<Symbol>>) {
         let (mut count, mut opcodes) = (0, Vec::new());
-        let words = analysis.classes.iter().zip(analysis.code);
-        for (_, word) in words.filter(|(class, _)| matches!(class, Class::Undecoded)) {
+        let words = analysis.classes.iter().zip(0..);
+        for (_, at) in words.filter(|(class, _)| matches!(class, Class::Undecoded)) {
             let opcode = self
                 .isa
-                .zip(word.word())
+                .zip(analysis.code.view(at).build().word())
                 .and_then(|(isa, word)| isa.opcode_of(word));
             count += 1;
             if !opcodes.contains(&opcode) {
@@ -140,7 +137,7 @@ fn resources(analysis: &Analysis<'_>, undecoded: &[Option<Symbol>]) -> Resources
     let (spill_store_bytes, spill_load_bytes) = (!spill_is_undecoded)
         .then(|| analysis.spill_bytes())
         .unzip();
-    let decoded = analysis.code.iter().any(Instruction::is_decoded);
+    let decoded = (analysis.opcodes.iter()).any(|&opcode| opcode != sym::UNKNOWN);
     Resources {
         peak_live_registers: decoded.then(|| analysis.pressure().peak),
         spill_store_bytes,

@@ -20,7 +20,7 @@ use crate::{
     audit::Skipped,
     cubin::{Kernel, Module, names},
     input::{Event, Origin},
-    isa::{Isa, Tables},
+    isa::{Isa, Section, Tables},
     report::{json, sass, words::counted},
     target::Target,
 };
@@ -80,24 +80,27 @@ fn list_kernel(
     if let (Format::Text, Some(isa)) = (format, isa) {
         return Ok(sass::function(kernel, isa)?);
     }
-    let code = isa.map(|isa| isa.decode_all(&kernel.code));
-    let decoded = code
-        .iter()
-        .flatten()
-        .filter(|instruction| instruction.is_decoded());
-    let undecoded = kernel.code.len() - decoded.count();
-    let text = match (format, isa.zip(code.as_deref())) {
+    let code = isa.map(|isa| isa.section(&kernel.code));
+    let decoded = |code: &Section<'_>| {
+        (0..code.len())
+            .filter(|&at| code.like(at).is_decoded())
+            .count()
+    };
+    let undecoded = kernel.code.len() - code.as_ref().map_or(0, decoded);
+    let text = match (format, isa.zip(code.as_ref())) {
         (Format::Json, _) => serde_json::to_vec(&KernelJson {
             name: &kernel.name,
             demangled: &names::demangle(&kernel.name),
             entry: kernel.entry,
             instructions: kernel.code.len(),
             undecoded,
-            code: code.map(|code| sass::lines(&Analysis::new(target, kernel, &code)).collect()),
+            code: code
+                .as_ref()
+                .map(|code| sass::lines(&Analysis::new(target, kernel, code)).collect()),
         })?,
         (Format::Asm, Some((isa, code))) => {
             let mut text = String::new();
-            asm::write_function(&mut text, kernel, code, isa)?;
+            asm::write_function(&mut text, kernel, &code.iter().collect::<Vec<_>>(), isa)?;
             text.into_bytes()
         }
         _ => Vec::new(),

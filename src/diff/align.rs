@@ -47,7 +47,9 @@ fn text(instruction: &Instruction, with_control: bool) -> String {
 
 /// The rows that differ, with their context.
 pub fn rows(old: &Analysis<'_>, new: &Analysis<'_>, verdict: Verdict) -> Vec<Row> {
-    let (old, new) = (&old.code[..old.cfg.padding], &new.code[..new.cfg.padding]);
+    let code = |side: &Analysis<'_>| Vec::from_iter(side.code.iter().take(side.cfg.padding));
+    let (old, new) = (code(old), code(new));
+    let (old, new) = (&old[..], &new[..]);
     let keys = |key: &dyn Fn(&Instruction) -> u64| {
         [old, new].map(|code| code.iter().map(key).collect::<Vec<_>>())
     };

@@ -77,7 +77,7 @@ pub fn placed_shapes(analysis: &Analysis<'_>) -> Vec<Option<u64>> {
         let counts = analysis.classes[at] != Class::Nop && at < cfg.padding;
         counts.then(|| {
             mix(
-                shape(&analysis.code[at], block),
+                shape(&analysis.code.view(at).build(), block),
                 cfg.block_of(at).index() as u64,
             )
         })

@@ -126,7 +126,7 @@ impl Facts {
             .flat_map(|it| it.indices());
         for at in looped.filter(|&at| analysis.classes[at] != Class::Nop) {
             *loop_mix
-                .entry(analysis.code[at].opcode().as_str())
+                .entry(analysis.code.like(at).opcode().as_str())
                 .or_default() += 1;
         }
         let mut findings = BTreeMap::<_, Raised>::new();

@@ -8,7 +8,7 @@ use super::{dataflow, side::View};
 use crate::{
     analysis::Class,
     cubin::{Code, names},
-    isa::{self, Control, Instruction, Operand, Space},
+    isa::{self, Control, Instruction, Space},
 };
 
 /// From the least to the most pressing.
@@ -109,7 +109,7 @@ fn same_code(old: &View<'_>, new: &View<'_>, bits: u128) -> bool {
             pairs.take(length).all(|(a, b)| isa::same_text(a, b))
         }
         _ => {
-            let pairs = old.analysis.code.iter().zip(new.analysis.code);
+            let pairs = old.analysis.code.iter().zip(new.analysis.code.iter());
             old.audit.undecoded + new.audit.undecoded == 0
                 && pairs
                     .take(length)
@@ -130,9 +130,11 @@ fn links(view: &View<'_>) -> Option<u64> {
 
 /// Of what the code reads from constant banks but for its parameters. A dump lacks it.
 fn data(view: &View<'_>) -> Option<u64> {
-    let operands = view.analysis.code.iter().flat_map(Instruction::operands);
+    let code = view.analysis.code;
+    let operands =
+        (0..code.len()).flat_map(|at| (0..).map_while(move |i| code.view(at).operand(i)));
     let constants = operands
-        .filter_map(Operand::address)
+        .filter_map(|operand| operand.address())
         .filter(|it| it.space == Space::Const);
     let (mut banks, mut slots, mut indexed) = (BTreeSet::new(), BTreeSet::new(), false);
     for address in constants.filter(|address| address.selector != 0) {
@@ -179,13 +181,13 @@ fn by_dataflow(old: &View<'_>, new: &View<'_>) -> Option<Verdict> {
     (sorted(&before) == sorted(&after) && edges(old) == edges(new)).then_some(())?;
     let (before, after) = (dataflow::colours(a, before)?, dataflow::colours(b, after)?);
     (sorted(&before) == sorted(&after)).then_some(())?;
-    let scheduling = |word: &Instruction| word.word().map(|w| w & (Control::MASK | Control::REUSE));
-    let mut pairs = a.code.iter().zip(b.code);
+    let scheduling = |word: Instruction| word.word().map(|w| w & (Control::MASK | Control::REUSE));
+    let mut pairs = a.code.iter().zip(b.code.iter());
     if before != after || pairs.any(|(a, b)| differ(scheduling(a), scheduling(b))) {
         return Some(Verdict::Rescheduled);
     }
     // With the same registers too, the words differ in bits that the text does not show.
-    let mut pairs = a.code.iter().zip(b.code);
+    let mut pairs = a.code.iter().zip(b.code.iter());
     let renamed = pairs.any(|(a, b)| (a.reads(), a.writes()) != (b.reads(), b.writes()));
     renamed.then_some(Verdict::RenamedRegisters)
 }

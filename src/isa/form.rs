@@ -135,7 +135,7 @@ impl Form {
     pub fn decode(&self, word: u128, at: Offset) -> Option<Instruction> {
         let mut instruction = self.admits(word).then(|| self.look_up(word))??;
         for field in &self.fields {
-            instruction.read_field(field, word, at);
+            instruction.operands[usize::from(field.operand)].read_field(field, word, at);
         }
         self.add_registers(word, &mut instruction)?;
         instruction.kinds = OperandKinds::of(&instruction);
@@ -212,18 +212,19 @@ impl Form {
     }
 }
 
-impl Instruction {
-    /// Puts the number that `field` holds in `word`, which stands at `at`, in its place.
+impl Operand {
+    /// Takes the number that `field` holds in `word`, which stands at `at`.
     #[inline]
     pub(super) fn read_field(&mut self, field: &Field, word: u128, at: Offset) {
-        let operand = &mut self.operands[usize::from(field.operand)];
-        let origin = match operand.kind {
+        let origin = match self.kind {
             Kind::Target => branch_origin(at),
             _ => 0,
         };
-        operand.set_part(field.part, field.read(word).wrapping_add(origin));
+        self.set_part(field.part, field.read(word).wrapping_add(origin));
     }
+}
 
+impl Instruction {
     /// Whether it moves the predicates that a mask selects.
     pub(super) fn names_predicate_file(&self) -> bool {
         matches!(self.opcode, sym::P2R | sym::R2P | sym::UP2UR | sym::UR2UP)

@@ -85,13 +85,6 @@ impl Instruction {
         (self.word, self.from_word) = ([word as u64, (word >> 64) as u64], true);
     }
 
-    /// Brings its usual parts into the cache.
-    #[inline]
-    pub(crate) fn warm(&self) {
-        let parts = (self.operand_count, self.spans[2].width);
-        std::hint::black_box((parts, self.operands[0].flags, self.operands[3].flags));
-    }
-
     /// An opcode with no modifiers and no operands, to ask what it is like in general.
     pub fn bare(opcode: Symbol) -> Self {
         Self {

@@ -1,16 +1,16 @@
 //! The instruction set of one target: decoding and encoding with its forms.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
 use super::{
-    Control, Instruction, Symbol,
+    Control, Instruction, Section, Symbol,
     bits::{KEYS, blend, key_of},
     encode::EncodeError,
     form::{Form, Place},
     parse::ParseError,
-    section::{BATCH, Likeness, Precedents},
+    precedent::{Likeness, Precedents},
     spelling,
     table_file::{Provenance, TableFile},
 };
@@ -114,48 +114,32 @@ impl Isa {
         instruction
     }
 
-    /// Calls `visit` with each instruction of a kernel. What the table declines gives
-    /// [`Instruction::undecoded`].
-    pub fn decode_each(&self, code: &Code<'_>, mut visit: impl FnMut(&Instruction)) {
-        match code {
-            Code::Words(bytes) => self.with_precedents(|precedents| {
-                let mut last = Vec::with_capacity(BATCH);
-                for (index, batch) in bytes.chunks(BATCH * WORD_BYTES).enumerate() {
-                    last.clear();
-                    precedents.decode(self, index * BATCH, batch, &mut last);
-                    last.iter().for_each(&mut visit);
-                }
-            }),
-            Code::Text(lines) => lines.iter().enumerate().for_each(|(index, line)| {
-                let instruction = self.decode_text(line, Offset::of_index(index));
-                visit(&instruction.unwrap_or(Instruction::undecoded(None)));
-            }),
-        }
+    /// The instructions of a kernel. What the table declines gives [`Instruction::undecoded`].
+    pub fn section<'a>(&'a self, code: &'a Code<'_>) -> Section<'a> {
+        Section::new(Some(self), code)
     }
 
-    /// The instructions of a kernel.
+    /// The same, each built in full.
     pub fn decode_all(&self, code: &Code<'_>) -> Vec<Instruction> {
-        let mut all = Vec::with_capacity(code.len());
-        match code {
-            Code::Words(bytes) => self.with_precedents(|precedents| {
-                for batch in bytes.chunks(BATCH * WORD_BYTES) {
-                    precedents.decode(self, all.len(), batch, &mut all);
-                }
-            }),
-            Code::Text(_) => self.decode_each(code, |instruction| all.push(*instruction)),
-        }
-        all
+        self.section(code).iter().collect()
     }
 
-    fn with_precedents(&self, work: impl FnOnce(&mut Precedents)) {
-        let idle = || (self.precedents.lock()).unwrap_or_else(PoisonError::into_inner);
-        let mut precedents = idle().pop().unwrap_or_default();
-        work(&mut precedents);
-        idle().push(precedents);
+    fn idle_precedents(&self) -> MutexGuard<'_, Vec<Precedents>> {
+        (self.precedents.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn take_precedents(&self) -> Precedents {
+        let mut precedents = self.idle_precedents().pop().unwrap_or_default();
+        precedents.start();
+        precedents
+    }
+
+    pub(super) fn return_precedents(&self, precedents: Precedents) {
+        self.idle_precedents().push(precedents);
     }
 
     /// The instruction that `text` shows, with nothing that the text does not show.
-    fn decode_text(&self, text: &str, at: Offset) -> Option<Instruction> {
+    pub(super) fn decode_text(&self, text: &str, at: Offset) -> Option<Instruction> {
         let mut instruction = self.decode(self.assemble(text, at).ok()?, at);
         (instruction.word, instruction.from_word) = ([0; 2], false);
         let shown = instruction

@@ -90,7 +90,7 @@ impl Draft<'_> {
         }
         let mut opcodes: Vec<&str> = self
             .work(&subject)
-            .map(|at| code[at].opcode().as_str())
+            .map(|at| code.like(at).opcode().as_str())
             .collect();
         opcodes.sort_unstable();
         opcodes.dedup();
@@ -160,8 +160,9 @@ near_misses: []
         let first = self
             .work(subject)
             .min_by_key(|&at| (neighbours(at).is_empty(), rarity(at)))?;
-        let name =
-            |at: usize, number| format!("{}{number}", code[at].opcode().as_str().to_lowercase());
+        let name = |at: usize, number| {
+            format!("{}{number}", code.like(at).opcode().as_str().to_lowercase())
+        };
         let mut steps = vec![Step {
             at: first,
             name: name(first, 1),
@@ -172,7 +173,8 @@ near_misses: []
             for (at, key, operand) in neighbours(steps[next].at) {
                 let link = format!(", {key}: {}{operand}", steps[next].name);
                 let repeats = |s: &Step| {
-                    s.at == at || s.link == link && code[s.at].opcode() == code[at].opcode()
+                    s.at == at
+                        || s.link == link && code.like(s.at).opcode() == code.like(at).opcode()
                 };
                 if steps.len() < MAX_STEPS && !steps.iter().any(repeats) {
                     let name = name(at, steps.len() + 1);

@@ -19,9 +19,6 @@ const NOTE_INSTANCES: usize = 4;
 /// And it is given up when this many instructions have fitted its first step and no more.
 const NOTE_REFUSALS: usize = 64;
 
-/// How many anchors are brought into the cache together, so that the waits overlap.
-const WARMED: usize = 16;
-
 /// Why a signature gave no match.
 #[derive(Clone, Copy, Debug)]
 pub struct Miss {
@@ -150,12 +147,7 @@ impl<'a> Engine<'a> {
         subject.add_candidates(test, &mut self.candidates);
         self.candidates.difference_with(&self.owned);
         let (mut refusals, captures) = (0, Captures::default());
-        let looks = program.steps.len() > 1 || !test.checks.is_empty() || program.chain.is_some();
-        let mut ahead = self.candidates.ones();
-        for (count, at) in self.candidates.ones().enumerate() {
-            if count % WARMED == 0 && looks && !sampled {
-                (ahead.by_ref().take(WARMED)).for_each(|at| subject.analysis.code[at].warm());
-            }
+        for at in self.candidates.ones() {
             if !subject.fits(test, at, &captures) {
                 continue;
             }

@@ -164,7 +164,7 @@ impl Library {
             let isa = tables
                 .get(target)
                 .ok_or(format!("{target} has no instruction table"))?;
-            let code = isa.decode_all(&kernel.code);
+            let code = isa.section(&kernel.code);
             // A near miss would pass for the wrong reason.
             if let Some(at) = code.iter().position(|word| !word.is_decoded()) {
                 return Err(format!(

@@ -116,7 +116,7 @@ impl Walk<'_> {
         }
         each_read(analysis, at, |operand, words| {
             let is_data = operand < Span::GUARD
-                && analysis.code[at].operands()[usize::from(operand)]
+                && analysis.code.like(at).operands()[usize::from(operand)]
                     .reg()
                     .is_some();
             self.raise(words, if is_data { DATA } else { SUPPORT });

@@ -6,22 +6,18 @@ use super::{
 };
 use crate::{
     analysis::{Analysis, Class, Cold, Direction, LoopKind, Origin, Source, ValueId},
-    isa::{File, Operand, Space, Symbol, Value, sym},
+    isa::{Address, File, Operand, Space, Symbol, Value, sym},
 };
 
 impl Subject<'_> {
     /// Whether `fact` is true of the instruction.
     pub fn is(&self, fact: Fact, at: usize) -> bool {
         let analysis = self.analysis;
-        let (cfg, instruction) = (&analysis.cfg, &analysis.code[at]);
+        let (cfg, instruction) = (&analysis.cfg, analysis.code.like(at));
         let block = cfg.block_of(at);
         let ends_block = || cfg[block].last() == at && analysis.classes[at] == Class::Control;
         let innermost = || analysis.loop_of(at).map(|id| &analysis.loops[id]);
         match fact {
-            // A guard is the one read that is no data; this spares a look at the instruction.
-            Fact::Guarded if !self.is_idle(at) => {
-                analysis.values.reads(at).len() > analysis.data_reads(at).count()
-            }
             Fact::Guarded => !instruction.guard().always(),
             Fact::NeverRuns => instruction.guard().never(),
             Fact::Fork => ends_block() && cfg.successors(block).len() > 1,
@@ -64,7 +60,7 @@ impl Subject<'_> {
     fn selects_greater(&self, at: usize) -> Option<bool> {
         let analysis = self.analysis;
         let inputs = |at: usize| {
-            let instruction = &analysis.code[at];
+            let instruction = analysis.code.like(at);
             let input = |source: usize| {
                 let operand = instruction.sources().get(source)?;
                 let value = analysis.operand_value(at, instruction.results().len() + source)?;
@@ -77,18 +73,20 @@ impl Subject<'_> {
             input(0).zip(input(1))
         };
         let (sym::FSEL | sym::SEL, [_, _, choice]) =
-            (analysis.opcodes[at], analysis.code[at].sources())
+            (analysis.opcodes[at], analysis.code.like(at).sources())
         else {
             return None;
         };
-        let test = (analysis.values).writer(analysis.values.read(at, choice.reg()?)?)?;
-        let compare = &analysis.code[test];
+        let predicate = analysis.code.view(at).source(2)?.reg()?;
+        let test = (analysis.values).writer(analysis.values.read(at, predicate)?)?;
+        let compare = analysis.code.like(test);
         let (sym::FSETP | sym::ISETP, [_, _, also]) = (compare.opcode(), compare.sources()) else {
             return None;
         };
         let alone = is_named(also, sym::PT) && !also.inverted() && compare.has(sym::AND);
         let greater = match compare.modifiers().first()?.as_str() {
-            _ if !alone || compare.results().first()?.reg() != choice.reg() => return None,
+            _ if !alone || compare.results().is_empty() => return None,
+            _ if analysis.code.view(test).operand(0)?.reg() != Some(predicate) => return None,
             "GT" | "GE" | "GTU" | "GEU" => !choice.inverted(),
             "LT" | "LE" | "LTU" | "LEU" => choice.inverted(),
             _ => return None,
@@ -102,7 +100,8 @@ impl Subject<'_> {
     /// Whether `fact` is true of operand number `index`.
     pub fn operand_is(&self, fact: OperandFact, at: usize, index: usize) -> bool {
         let analysis = self.analysis;
-        let operand = &analysis.code[at].operands()[index];
+        let operand = &analysis.code.like(at).operands()[index];
+        let own_address = || analysis.code.view(at).operand(index)?.address();
         let value = || self.value(at, index).map(|value| analysis.resolve(value));
         let from = |root| value().is_some_and(|value| analysis.origin(value).meets(root));
         match fact {
@@ -115,11 +114,12 @@ impl Subject<'_> {
             }),
             OperandFact::Parameter => {
                 let copied = || self.bank_operand(value()?);
-                self.is_parameter(operand) || copied().is_some_and(|op| self.is_parameter(op))
+                let is_parameter = |address| self.is_parameter(address);
+                own_address().is_some_and(is_parameter) || copied().is_some_and(is_parameter)
             }
             OperandFact::Symbol => {
-                let copied = || self.bank_operand(value()?)?.address();
-                let address = operand.address().or_else(copied);
+                let copied = || self.bank_operand(value()?);
+                let address = own_address().or_else(copied);
                 address
                     .is_some_and(|address| (address.space, address.selector) == (Space::Const, 4))
             }
@@ -131,24 +131,25 @@ impl Subject<'_> {
     }
 
     /// The constant-bank operand that `value` is a copy of.
-    fn bank_operand(&self, value: ValueId) -> Option<&Operand> {
+    fn bank_operand(&self, value: ValueId) -> Option<Address> {
         let at = self.analysis.values.writer(value)?;
         let is_zero = |operand: &Operand| is_named(operand, sym::RZ);
-        let source = match (self.analysis.opcodes[at], self.analysis.code[at].sources()) {
-            (sym::MOV | sym::LDC | sym::ULDC | sym::LDCU, [source]) => source,
-            (sym::IMAD, [a, b, source]) if is_zero(a) && is_zero(b) => source,
+        let source = match (
+            self.analysis.opcodes[at],
+            self.analysis.code.like(at).sources(),
+        ) {
+            (sym::MOV | sym::LDC | sym::ULDC | sym::LDCU, [_]) => 0,
+            (sym::IMAD, [a, b, _]) if is_zero(a) && is_zero(b) => 2,
             _ => return None,
         };
-        let address = source.address()?;
+        let address = self.analysis.code.view(at).source(source)?.address()?;
         let fixed = address.base.is_none() && address.uniform.is_none();
-        (address.space == Space::Const && fixed).then_some(source)
+        (address.space == Space::Const && fixed).then_some(address)
     }
 
-    fn is_parameter(&self, operand: &Operand) -> bool {
-        operand.address().is_some_and(|address| {
-            (address.space, address.selector) == (Space::Const, 0)
-                && address.offset >= i64::from(self.analysis.first_parameter())
-        })
+    fn is_parameter(&self, address: Address) -> bool {
+        (address.space, address.selector) == (Space::Const, 0)
+            && address.offset >= i64::from(self.analysis.first_parameter())
     }
 
     /// Whether `value` is, or within `depth` merges may be, a join at the head of a loop round `at`.
@@ -170,12 +171,15 @@ impl Subject<'_> {
 #[inline]
 pub fn converts(analysis: &Analysis<'_>, at: usize) -> bool {
     use sym::*;
-    let instruction = &analysis.code[at];
-    let with = |number: u32| match instruction.sources() {
-        [_, b, c, ..] => {
-            matches!(b.value(), Value::Int(own) if own as u32 == number) && is_named(c, RZ)
-        }
-        _ => false,
+    let view = analysis.code.view(at);
+    let instruction = view.like();
+    let with = |number: u32| {
+        let b = || view.source(1).map(|operand| operand.value());
+        instruction
+            .sources()
+            .get(2)
+            .is_some_and(|c| is_named(c, RZ))
+            && matches!(b(), Some(Value::Int(own)) if own as u32 == number)
     };
     match analysis.opcodes[at] {
         PRMT | UPRMT | MOVM => true,

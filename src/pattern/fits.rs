@@ -67,7 +67,7 @@ impl Subject<'_> {
     fn passes(&self, test: &Test, left: Left, at: usize, captures: &Captures) -> bool {
         if left == Left::Form
             && let Some(set) = &test.opcodes
-            && !set.has_modifiers(self.analysis.opcodes[at], &self.analysis.code[at])
+            && !set.has_modifiers(self.analysis.opcodes[at], self.analysis.code.like(at))
         {
             return false;
         }
@@ -87,7 +87,9 @@ impl Subject<'_> {
         };
         match check {
             Check::Modifier(any, wanted) => {
-                any.iter().any(|&modifier| analysis.code[at].has(modifier)) == *wanted
+                any.iter()
+                    .any(|&modifier| analysis.code.like(at).has(modifier))
+                    == *wanted
             }
             Check::Matched(marks) => self.is_marked(at, *marks),
             Check::Bytes(widths) => {
@@ -109,17 +111,10 @@ impl Subject<'_> {
         let Some((test, rest)) = tests.split_first() else {
             return true;
         };
-        let instruction = &self.analysis.code[at];
-        let mut open = test.places.operands(instruction) & !taken;
+        let mut open = test.places.operands(self.analysis.code.like(at)) & !taken;
         while open != 0 {
             let index = open.trailing_zeros() as usize;
             open &= open - 1;
-            if let Value::Int(number) = instruction.operands()[index].value()
-                && !test.constants.is_empty()
-                && !test.constants.contains(&(number as u32))
-            {
-                continue;
-            }
             let before = out.taken();
             if self.operand_fits(test, at, index, out)
                 && (rest.is_empty() || self.assign(rest, at, taken | 1 << index, out))
@@ -133,7 +128,7 @@ impl Subject<'_> {
 
     #[inline]
     fn operand_fits(&self, test: &OperandTest, at: usize, index: usize, out: &Captures) -> bool {
-        let operand = &self.analysis.code[at].operands()[index];
+        let operand = &self.analysis.code.like(at).operands()[index];
         if !test.names.is_empty() && !test.names.iter().any(|&name| is_named(operand, name)) {
             return false;
         }
@@ -155,9 +150,9 @@ impl Subject<'_> {
 
     /// The bits of operand number `index`, if they are constant.
     pub fn constant(&self, at: usize, index: usize) -> Option<u32> {
-        let instruction = &self.analysis.code[at];
-        let operand = instruction.operands().get(index)?;
-        if index < instruction.results().len() {
+        let view = self.analysis.code.view(at);
+        let operand = &view.operand(index)?;
+        if index < view.like().results().len() {
             return self.analysis.constant(self.value(at, index)?);
         }
         match operand.value() {
@@ -178,10 +173,10 @@ impl Subject<'_> {
 
     /// What the operand reads or writes; for a wide one, its first word.
     pub fn value(&self, at: usize, index: usize) -> Option<ValueId> {
-        let instruction = &self.analysis.code[at];
-        match instruction.results().get(index) {
-            Some(result) => self.analysis.values.write(at, result.reg()?),
-            None => self.analysis.operand_value(at, index),
+        let view = self.analysis.code.view(at);
+        match index < view.like().results().len() {
+            true => self.analysis.values.write(at, view.operand(index)?.reg()?),
+            false => self.analysis.operand_value(at, index),
         }
     }
 
@@ -199,7 +194,9 @@ impl Subject<'_> {
         let before = |&value: &ValueId| {
             let at = analysis.values.writer(value)?;
             let adds_zero = || {
-                analysis.code[at]
+                analysis
+                    .code
+                    .like(at)
                     .sources()
                     .iter()
                     .any(|op| is_named(op, sym::RZ))

@@ -297,7 +297,7 @@ impl Walker {
 /// one or is a negative constant.
 fn changes_sign(subject: &Subject<'_>, at: usize, operand: u8) -> bool {
     use sym::*;
-    let instruction = &subject.analysis.code[at];
+    let instruction = subject.analysis.code.like(at);
     let (operands, first) = (instruction.operands(), instruction.results().len());
     let index = usize::from(operand);
     let multiplies = matches!(instruction.opcode(), FMUL | FMUL2 | FFMA | FFMA2);

@@ -164,15 +164,16 @@ impl Paths {
 
 /// Offers `visit` the first instruction on each path that waits for a scoreboard of `from`.
 pub fn first_waits(analysis: &Analysis<'_>, from: usize, mut visit: impl FnMut(usize) -> Verdict) {
-    let Some(control) = analysis.code[from].control() else {
+    let Some(control) = analysis.code.control(from) else {
         return;
     };
     let boards = control.write.into_iter().chain(control.read);
     let boards = boards.fold(0, |mask, board| mask | 1 << board);
     let mut budget = if boards == 0 { 0 } else { MAX_AWAITED };
     analysis.walk_forward(from, None, |at| {
-        let waits = analysis.code[at]
-            .control()
+        let waits = analysis
+            .code
+            .control(at)
             .is_some_and(|c| c.wait & boards != 0);
         if budget == 0 || waits && visit(at) == Verdict::Stop {
             budget = 0;

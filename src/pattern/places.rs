@@ -48,7 +48,7 @@ impl Places {
     }
 
     /// Calls `visit` with each value that the instruction reads at these places. Where the values
-    /// tell that, it spares a look at the instruction, which is seldom in the cache.
+    /// tell that, it spares a look at the instruction.
     #[inline]
     pub fn each_value(self, analysis: &Analysis<'_>, at: usize, mut visit: impl FnMut(ValueId)) {
         let values = &analysis.values;
@@ -74,7 +74,7 @@ impl Places {
         at: usize,
         mut visit: impl FnMut(u8, &[ValueId]),
     ) {
-        let operands = self.operands(&analysis.code[at]);
+        let operands = self.operands(analysis.code.like(at));
         each_read(analysis, at, |operand, words| {
             let placed = match operand {
                 Span::GUARD => self.has(Place::Predicate),
@@ -117,7 +117,7 @@ fn accumulator(instruction: &Instruction) -> usize {
 #[inline]
 pub fn each_read(analysis: &Analysis<'_>, at: usize, mut visit: impl FnMut(u8, &[ValueId])) {
     let mut values = analysis.values.reads(at);
-    for span in analysis.code[at].reads() {
+    for span in analysis.code.like(at).reads() {
         let Some((words, rest)) = values.split_at_checked(span.width.into()) else {
             break;
         };

@@ -22,7 +22,7 @@ pub fn outer_products(subject: &Subject<'_>) -> FixedBitSet {
     let factors = |&at: &u32| {
         let at = at as usize;
         let id = analysis.work_loop_of(at)?;
-        let first = analysis.code[at].results().len();
+        let first = analysis.code.like(at).results().len();
         let a = analysis.operand_value(at, first)?;
         let b = analysis.operand_value(at, first + 1)?;
         Some((at, id, analysis.resolve(a), analysis.resolve(b)))
@@ -55,7 +55,7 @@ type Element = (ValueId, u32, Result<ValueId, (u8, i64)>);
 fn element(subject: &Subject<'_>, address: ValueId) -> Option<(Element, i64)> {
     let analysis = subject.analysis;
     let at = analysis.values.writer(address)?;
-    let instruction = &analysis.code[at];
+    let instruction = &analysis.code.view(at).build();
     let (sym::IMAD, [_], [index, _, pointer]) = (
         instruction.opcode(),
         instruction.results(),
@@ -99,7 +99,7 @@ pub fn adjacent(subject: &Subject<'_>, block: BlockId, found: &mut FixedBitSet) 
             && matches!(direction, Direction::Load | Direction::Store)
             && let Some(place) = analysis.location(at)
         {
-            let guard = analysis.code[at].guard();
+            let guard = analysis.code.view(at).guard();
             let guard = (guard.negated, analysis.values.read(at, guard.predicate));
             let element = place.base.and_then(|base| element(subject, base));
             let (array, skipped) = element.map_or((None, 0), |it| (Some(it.0), it.1));

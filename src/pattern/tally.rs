@@ -291,7 +291,7 @@ fn of_step(subject: &Subject<'_>, function: OfStep, bound: &[u32]) -> Option<Met
             return listed(all().filter_map(|at| subject.callee_name(at)), String::from);
         }
         OfStep::Ops => {
-            let forms = all().map(|at| (analysis.opcodes[at], analysis.code[at].modifiers));
+            let forms = all().map(|at| (analysis.opcodes[at], analysis.code.like(at).modifiers));
             return listed(forms, |(opcode, modifiers)| {
                 let parts = modifiers
                     .iter()

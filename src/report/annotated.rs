@@ -157,7 +157,7 @@ fn instruction(
             .collect();
         format!("{:>5} {waits:<6} {:<5}", control.stall, sets.join(" "))
     };
-    let control = analysis.code[at].control().map(fields).unwrap_or_default();
+    let control = analysis.code.control(at).map(fields).unwrap_or_default();
     let (offset, live) = (
         Offset::of_index(at).to_string(),
         analysis.pressure().live(at),

@@ -61,7 +61,7 @@ fn work(analysis: &Analysis<'_>, role: &WarpRole) -> String {
             Class::Special => true,
             _ => continue,
         };
-        let opcode = analysis.code[at].opcode().as_str();
+        let opcode = analysis.code.like(at).opcode().as_str();
         *counts.entry((lesser, opcode)).or_default() += 1;
     }
     let mut counts: Vec<_> = counts.into_iter().collect();

@@ -110,14 +110,14 @@ pub fn function(kernel: &Kernel<'_>, isa: &Isa) -> Result<(Vec<u8>, usize), fmt:
         bytes: [b' '; Text::CAPACITY],
         len: 0,
     };
-    let (mut index, mut undecoded, mut result) = (0, 0, Ok(()));
-    isa.decode_each(&kernel.code, |instruction| {
-        result = result.and(text.list(instruction, Offset::of_index(index), &mut out));
+    let (code, mut undecoded) = (isa.section(&kernel.code), 0);
+    for at in 0..code.len() {
+        let instruction = code.view(at).build();
+        text.list(&instruction, Offset::of_index(at), &mut out)?;
         undecoded += usize::from(!instruction.is_decoded());
-        index += 1;
-    });
+    }
     out.extend(b"\t\t..........\n\n");
-    result.map(|()| (out, undecoded))
+    Ok((out, undecoded))
 }
 
 #[derive(Serialize)]
@@ -145,7 +145,7 @@ pub struct Line {
 /// The `code` of a kernel in `disasm --format json`.
 pub fn lines<'a>(analysis: &'a Analysis<'_>) -> impl Iterator<Item = Line> + 'a {
     analysis.code.iter().enumerate().map(|(at, instruction)| {
-        let decoded = Some(instruction).filter(|instruction| instruction.is_decoded());
+        let decoded = Some(&instruction).filter(|instruction| instruction.is_decoded());
         let names = |regs: Vec<Reg>| decoded.map(|_| regs.iter().map(Reg::to_string).collect());
         let [reads, writes] = analysis.registers(at).map(names);
         Line {

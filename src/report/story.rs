@@ -157,7 +157,7 @@ fn own(analysis: &Analysis<'_>, of: &LoopAudit) -> impl Iterator<Item = usize> {
 fn mix(analysis: &Analysis<'_>, of: &LoopAudit, pipe: Pipe) -> String {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for at in own(analysis, of) {
-        let opcode = analysis.code[at].opcode();
+        let opcode = analysis.code.like(at).opcode();
         if analysis.classes[at].pipe(opcode) == pipe {
             *counts.entry(opcode.as_str()).or_default() += 1;
         }

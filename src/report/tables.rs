@@ -187,7 +187,7 @@ fn peak(analysis: &Analysis<'_>, audit: &KernelAudit) -> Option<Table> {
     let in_main = usual.rev().max_by_key(|&at| pressure.live(at));
     let peak_at = in_main.unwrap_or(pressure.peak_at);
     let held = (pressure.peak >= NOTABLE_PEAK).then(|| analysis.held_at(peak_at))?;
-    let opcode = |at: usize| analysis.code[at].opcode().as_str();
+    let opcode = |at: usize| analysis.code.like(at).opcode().as_str();
     let mut by_opcode: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for held in &held {
         let ends = [opcode(held.written), opcode(held.read)];

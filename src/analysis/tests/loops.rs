@@ -74,7 +74,7 @@ fn ptxas_avoids_three_reads_of_one_bank() {
                 regs.retain(|reg| reg.is_some_and(|r| r.file == File::R && !r.is_constant()));
                 regs.sort();
                 regs.dedup();
-                let mut earlier = a.code[at - 3..at].iter().flat_map(|i| i.sources());
+                let mut earlier = (at - 3..at).flat_map(|i| a.code[i].sources());
                 if regs.len() == 3 && !earlier.any(|op| op.reused() && regs.contains(&op.reg())) {
                     exposed += 1;
                     conflicts += usize::from(a.has_register_bank_conflict(at));

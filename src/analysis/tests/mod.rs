@@ -16,7 +16,7 @@ use std::{
 use super::Analysis;
 use crate::{
     cubin::{Code, Kernel, Metadata, Module},
-    isa::{Instruction, Tables},
+    isa::{Section, Tables},
     target::Target,
 };
 
@@ -60,9 +60,9 @@ fn files(path: &Path, extension: &str) -> Vec<PathBuf> {
     found
 }
 
-fn decode(target: Target, code: &Code<'_>) -> Option<Vec<Instruction>> {
+fn decode<'a>(target: Target, code: &'a Code<'_>) -> Option<Section<'a>> {
     static TABLES: std::sync::LazyLock<Tables> = std::sync::LazyLock::new(Tables::default);
-    Some(TABLES.get(target)?.decode_all(code))
+    Some(TABLES.get(target)?.section(code))
 }
 
 /// Calls `check` with the name and the analysis of each kernel in a cubin.

@@ -5,7 +5,7 @@ use crate::{
     analysis::{Analysis, BlockId, Launch},
     audit::findings,
     cubin::{Callee, Code, Kernel, Metadata, Module},
-    isa::{Instruction, Reg},
+    isa::{Instruction, Reg, Section},
     offset::Offset,
     pattern::Matches,
     target::Target,
@@ -102,10 +102,15 @@ fn any_code_is_analysed_and_its_chains_agree_with_a_search() {
     let module = Module::parse(&bytes).unwrap();
     let kernels = module.kernels.iter();
     let pool: Vec<_> = kernels
-        .flat_map(|k| decode(module.target, &k.code).unwrap())
+        .flat_map(|k| {
+            decode(module.target, &k.code)
+                .unwrap()
+                .iter()
+                .collect::<Vec<_>>()
+        })
         .collect();
     for round in 0..1500 {
-        let code = shuffled(&mut rng, &pool, module.target);
+        let code = Section::of(&shuffled(&mut rng, &pool, module.target));
         let mut offset = || Offset(rng.u32(..1200));
         let metadata = Metadata {
             registers: Some(offset().0),

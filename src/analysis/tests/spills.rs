@@ -128,7 +128,8 @@ fn score(module: &Module<'_>) -> [usize; 3] {
         let Some(labels) = blind.metadata.spill_labels.take() else {
             continue;
         };
-        let code = decode(module.target, &kernel.code).unwrap_or_default();
+        let code =
+            decode(module.target, &kernel.code).unwrap_or_else(|| crate::isa::Section::of(&[]));
         let guesses = Analysis::new(module.target, &blind, &code).local;
         // A list this long may have wrapped, and is then no truth.
         for guess in guesses.iter().filter(|_| guesses.len() < LABEL_CAPACITY) {

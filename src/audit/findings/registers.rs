@@ -131,7 +131,7 @@ fn above(context: &Context<'_>, target: u32) -> Option<Finding> {
             message += &format!(
                 " Long-lived values hold {} across it, the longest from {} at {}.",
                 counted(values.iter().map(Vec::len).sum(), "register"),
-                analysis.code[longest[0].written].opcode(),
+                analysis.code.like(longest[0].written).opcode(),
                 Offset::of_index(longest[0].written),
             );
         }
@@ -189,7 +189,7 @@ fn long_lived(context: &Context<'_>, peak: usize) -> Vec<Vec<Held>> {
     let length = |held: &Held| held.written.abs_diff(held.read);
     let kind = |held: &Held| {
         let line = own_line(analysis.source_lines(held.written));
-        let opcode = analysis.code[held.written].opcode().as_str();
+        let opcode = analysis.code.like(held.written).opcode().as_str();
         (
             held.idle_in_loop,
             opcode,
@@ -230,7 +230,7 @@ fn describe(context: &Context<'_>, group: &[Held]) -> Detail {
         offset: Offset::of_index(written),
         text: format!(
             "{}{} writes {}, held across the peak{}; next read at {}",
-            context.analysis.code[written].opcode(),
+            context.analysis.code.like(written).opcode(),
             line.unwrap_or_default(),
             runs.collect::<Vec<_>>().join(", "),
             if idle_in_loop {

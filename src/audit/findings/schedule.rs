@@ -44,8 +44,8 @@ fn avoidable_stops(context: &Context<'_>, id: LoopId) -> Vec<usize> {
         access.is_some_and(|a| (a.memory, a.direction) == (Memory::Global, Direction::Store))
     };
     let is_free = |load: usize| {
-        !analysis.code[load].has(sym::STRONG)
-            && analysis.code[load].guard().always()
+        !analysis.code.like(load).has(sym::STRONG)
+            && analysis.code.like(load).guard().always()
             && !analysis.input_origin(load).meets(Origin::LOADED)
     };
     let blocks = analysis.loops[id].blocks.iter();

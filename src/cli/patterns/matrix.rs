@@ -46,7 +46,7 @@ fn survey(
 ) -> Option<Vec<Vec<&'static str>>> {
     let (isa, matcher) = (tables.get(module.target)?, library.matcher(module));
     let ids = |kernel: &Kernel<'_>| {
-        let code = isa.decode_all(&kernel.code);
+        let code = isa.section(&kernel.code);
         let found = matcher.run(kernel, &Analysis::new(module.target, kernel, &code));
         let sure = found
             .matches

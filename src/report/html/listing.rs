@@ -145,11 +145,11 @@ fn distances(from: usize, to: impl Iterator<Item = usize>) -> Distances {
 fn code(analysis: &Analysis<'_>) -> Code {
     let Analysis { code, values, .. } = analysis;
     let mut text = String::with_capacity(code.len() * 48);
-    for instruction in *code {
+    for instruction in code.iter() {
         match instruction.is_decoded() {
             // Writing to a string cannot fail.
             true => _ = writeln!(text, "{instruction}"),
-            false => text.extend([&annotated::text_of(instruction), "\n"]),
+            false => text.extend([&annotated::text_of(&instruction), "\n"]),
         }
     }
     text.pop();
@@ -170,7 +170,9 @@ fn code(analysis: &Analysis<'_>) -> Code {
     let control = |control: Control| (control.bits() >> CONTROL_SHIFT) as u32;
     Code {
         text,
-        control: code.iter().map(|it| it.control().map(control)).collect(),
+        control: (0..code.len())
+            .map(|at| code.control(at).map(control))
+            .collect(),
         live: (0..code.len())
             .map(|at| analysis.pressure().live(at))
             .collect(),
@@ -212,8 +214,8 @@ fn block(analysis: &Analysis<'_>, id: BlockId) -> Block {
 
 fn opcodes(analysis: &Analysis<'_>) -> BTreeMap<&'static str, Opcode> {
     let mut kinds: FxHashMap<Symbol, Kind> = FxHashMap::default();
-    for (instruction, &class) in analysis.code.iter().zip(&analysis.classes) {
-        let kind = kinds.entry(instruction.opcode()).or_insert(Kind::Other);
+    for (&opcode, &class) in analysis.opcodes.iter().zip(&analysis.classes) {
+        let kind = kinds.entry(opcode).or_insert(Kind::Other);
         // An instruction under `@!PT` says nothing of its opcode.
         if *kind == Kind::Other && class != Class::Nop {
             *kind = Kind::of(class);
