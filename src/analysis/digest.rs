@@ -2,10 +2,10 @@
 //!
 //! What later passes often need of each is copied into dense arrays here.
 
-use super::{
-    Access, Class, Memory, Origin, expression, fold, numbering::Numbering, origin::roots_of,
+use super::{Access, Class, Memory, Origin, expression, fold, numbering::Numbering, origin};
+use crate::isa::{
+    Address, Control, Instruction, Operand, Section, Space, Symbol, Traits, Value, View, sym,
 };
-use crate::isa::{Address, Control, Section, Symbol, Traits, Value, View, sym};
 
 /// What is often asked of one instruction.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,11 +55,43 @@ pub(super) struct Reading {
     pub numbering: Numbering,
 }
 
+/// What is the same for all instructions that are alike.
+#[derive(Clone, Copy)]
+struct Sort {
+    class: Class,
+    /// Those that it has whatever its numbers are.
+    roots: Origin,
+    reads_bank: bool,
+    folds: bool,
+    may_copy: bool,
+    /// Whether [`Digest::note`] may have a use for it.
+    is_noted: bool,
+}
+
+impl Sort {
+    #[inline(never)]
+    fn of(instruction: &Instruction) -> Self {
+        use Class::{Convert, Float, Integer, Mma, Special};
+        let class = Class::of(instruction);
+        let (roots, only_registers) = origin::special_roots(instruction);
+        let mut addresses = instruction.sources().iter().filter_map(Operand::address);
+        Self {
+            class,
+            roots,
+            reads_bank: addresses.any(|address| address.space == Space::Const),
+            folds: only_registers && expression::is_arithmetic(instruction.opcode()),
+            may_copy: expression::may_copy(instruction),
+            is_noted: !matches!(class, Convert | Float(_) | Integer | Mma(_) | Special),
+        }
+    }
+}
+
 pub(super) fn read(code: &Section<'_>, first_parameter: u32) -> Reading {
     let mut classes = vec![Class::Nop; code.len()];
     let mut opcodes = vec![Symbol::EMPTY; code.len()];
     let mut traits = vec![Traits::NONE; code.len()];
     let mut steps = vec![Step::default(); code.len()];
+    let mut sorts = vec![None; code.likenesses()];
     let mut numbering = Numbering::new(code.len());
     let mut digest = Digest {
         accessors: Vec::with_capacity(code.len() / 4),
@@ -68,21 +100,28 @@ pub(super) fn read(code: &Section<'_>, first_parameter: u32) -> Reading {
     for at in 0..code.len() {
         let view = code.view(at);
         let instruction = view.like();
-        let class = Class::of(instruction);
-        (classes[at], opcodes[at], traits[at]) = (class, instruction.opcode(), instruction.traits);
-        digest.note(at, view, class);
+        let sort = *sorts[code.likeness(at)].get_or_insert_with(|| Sort::of(instruction));
+        (classes[at], opcodes[at], traits[at]) =
+            (sort.class, instruction.opcode(), instruction.traits);
+        if sort.is_noted {
+            digest.note(at, view, sort.class);
+        }
         let guard = numbering.push(view);
-        let (roots, only_registers) = roots_of(view, first_parameter);
-        let is_arithmetic = expression::is_arithmetic(instruction.opcode());
-        if is_arithmetic && let Some(copy) = expression::plain_copy(view) {
+        if sort.may_copy
+            && let Some(copy) = expression::plain_copy(view)
+        {
             numbering.note_copy(at, copy);
         }
+        let roots = match sort.reads_bank {
+            true => sort.roots | origin::parameter_root(view, first_parameter),
+            false => sort.roots,
+        };
         let scheduling = |control: Control| (control.stall.max(1), control.wait);
         let (stall, wait) = code.control(at).map_or((0, 0), scheduling);
         steps[at] = Step {
             guard,
             roots,
-            folds: is_arithmetic && only_registers,
+            folds: sort.folds,
             stall,
             wait,
         };

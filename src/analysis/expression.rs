@@ -1,7 +1,7 @@
 //! The arithmetic behind a value, whichever of the many spellings the compiler chose.
 
 use super::{Analysis, ValueId};
-use crate::isa::{File, FloatFormat, Operand, Reg, Space, Symbol, Value, View, sym};
+use crate::isa::{File, FloatFormat, Instruction, Operand, Reg, Space, Symbol, Value, View, sym};
 
 /// A 32-bit input of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,6 +128,22 @@ pub(super) struct PlainCopy {
     pub source: Reg,
     /// False if only the low word of a wide result is a copy.
     pub every_word: bool,
+}
+
+/// False if [`plain_copy`] refuses the instruction whatever its numbers are.
+pub(super) fn may_copy(instruction: &Instruction) -> bool {
+    use sym::*;
+    let may_be_zero = |operand: &&Operand| match operand.value() {
+        Value::Reg(reg) => reg.is_constant(),
+        value => matches!(value, Value::Int(_)),
+    };
+    let zeros = instruction.sources().iter().take(3).filter(may_be_zero);
+    match instruction.opcode() {
+        MOV | UMOV | R2UR => true,
+        IMAD | UIMAD | IADD | VIADD | UVIADD => zeros.count() >= 1,
+        IADD3 | UIADD3 => zeros.count() >= 2,
+        _ => false,
+    }
 }
 
 /// The instruction as a copy, if its [`Expression`] is one register plus zeros.

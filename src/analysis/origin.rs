@@ -5,7 +5,7 @@ use std::ops::BitOr;
 use super::{Analysis, Class, Memory, ValueId, regset::STACK_POINTER};
 use crate::{
     cubin::Metadata,
-    isa::{Space, Value, View, sym},
+    isa::{Instruction, Space, Value, View, sym},
     target::Target,
 };
 
@@ -50,34 +50,40 @@ pub(super) fn first_parameter(target: Target, metadata: &Metadata) -> u32 {
     }
 }
 
-/// The roots that the instruction's sources name, and whether all are registers or immediates.
-#[inline]
-pub(super) fn roots_of(view: View<'_>, first_parameter: u32) -> (Origin, bool) {
-    let instruction = view.like();
+/// The roots that the instruction's special registers give it, and whether all its sources are
+/// registers or immediates.
+pub(super) fn special_roots(instruction: &Instruction) -> (Origin, bool) {
     let (mut roots, mut only_registers) = (Origin::default(), true);
-    if instruction.kinds.names | instruction.kinds.addresses == 0 {
-        return (roots, only_registers);
-    }
-    let is_parameter = |source: usize| {
-        let address = view.source(source).and_then(|operand| operand.address());
-        address.is_some_and(|it| it.selector == 0 && it.offset >= i64::from(first_parameter))
-    };
-    for (source, operand) in instruction.sources().iter().enumerate() {
+    for operand in instruction.sources() {
         let root = match operand.value() {
             Value::Name(sym::SRZ) => continue,
             Value::Name(sym::SR_TID_X | sym::SR_TID_Y | sym::SR_TID_Z | sym::SR_LANEID) => {
                 Origin::THREAD
             }
             Value::Name(sym::SR_CTAID_X | sym::SR_CTAID_Y | sym::SR_CTAID_Z) => Origin::BLOCK,
-            Value::Address(address) if address.space == Space::Const && is_parameter(source) => {
-                Origin::PARAMETER
-            }
             Value::Name(_) | Value::Address(_) => Origin::default(),
             _ => continue,
         };
         (roots, only_registers) = (roots | root, false);
     }
     (roots, only_registers)
+}
+
+/// [`Origin::PARAMETER`] if one of the instruction's sources is a parameter.
+#[inline]
+pub(super) fn parameter_root(view: View<'_>, first_parameter: u32) -> Origin {
+    let like = view.like();
+    let sources = like.results().len()..like.operands().len();
+    let mut addresses = (sources.filter(|index| like.kinds.addresses >> index & 1 == 1))
+        .filter_map(|index| view.operand(index)?.address());
+    let is_parameter = addresses.any(|address| {
+        (address.space, address.selector) == (Space::Const, 0)
+            && address.offset >= i64::from(first_parameter)
+    });
+    match is_parameter {
+        true => Origin::PARAMETER,
+        false => Origin::default(),
+    }
 }
 
 /// The origins that have been asked for, and those of all that they are computed from.

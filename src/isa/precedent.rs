@@ -230,18 +230,23 @@ impl Precedent {
     }
 
     /// Operand number `index` of its repeat in `word`, which stands at `at`.
-    #[inline]
+    #[inline(always)]
     pub fn operand(&self, index: usize, word: u128, at: Offset) -> Option<Operand> {
         let mut operand = *self.like.operands().get(index)?;
         operand.number |= i64::from(self.operands[index].read(word));
         if self.with_fields >> index & 1 == 1 {
-            for field in &self.fields {
-                if usize::from(field.operand) == index {
-                    operand.read_field(field, word, at);
-                }
-            }
+            self.read_fields(index, word, at, &mut operand);
         }
         Some(operand)
+    }
+
+    #[inline(never)]
+    fn read_fields(&self, index: usize, word: u128, at: Offset, operand: &mut Operand) {
+        for field in &self.fields {
+            if usize::from(field.operand) == index {
+                operand.read_field(field, word, at);
+            }
+        }
     }
 
     /// Its repeat in `word`, which stands at `at`.
@@ -278,8 +283,8 @@ const SLOT_BITS: u32 = 13;
 /// With more precedents than this, all are forgotten before the next section.
 const MOST_PRECEDENTS: usize = 4096;
 
-fn slot(bits: u128) -> usize {
-    let low = (bits as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+fn slot(form: usize, bits: u128) -> usize {
+    let low = (bits as u64 ^ (form as u64) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let mixed = (low.rotate_left(32) ^ (bits >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
     (mixed >> (64 - SLOT_BITS)) as usize
 }
@@ -318,14 +323,14 @@ impl Precedents {
         let index = key.forms.iter().position(|form| form.admits(word))?;
         let likeness = &key.likenesses[index];
         let bits = likeness.bits(word);
-        let known = self.slots[slot(bits)];
+        let known = self.slots[slot(index, bits)];
         match self.all.get(usize::from(known)) {
             Some(earlier) if (earlier.bits, earlier.form) == (bits, Some(index as u32)) => {
                 (!likeness.overflows(word, earlier.margins)).then_some(known.into())
             }
             _ => {
                 let new = self.add(Precedent::new(index, &key.forms[index], likeness, word)?);
-                self.slots[slot(bits)] = new as u16;
+                self.slots[slot(index, bits)] = new as u16;
                 Some(new)
             }
         }

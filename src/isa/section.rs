@@ -106,6 +106,18 @@ impl<'a> Section<'a> {
         &self.precedents.all[self.repeats[at] as usize].like
     }
 
+    /// A number below [`likenesses`](Self::likenesses) that instructions share only if
+    /// [`like`](Self::like) gives the same for them.
+    #[inline(always)]
+    pub fn likeness(&self, at: usize) -> usize {
+        self.repeats[at] as usize
+    }
+
+    /// See [`likeness`](Self::likeness).
+    pub fn likenesses(&self) -> usize {
+        self.precedents.all.len()
+    }
+
     /// The scheduling fields of an instruction, unless it was read from text alone.
     #[inline]
     pub fn control(&self, at: usize) -> Option<Control> {

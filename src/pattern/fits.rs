@@ -151,6 +151,9 @@ impl Subject<'_> {
     /// The bits of operand number `index`, if they are constant.
     pub fn constant(&self, at: usize, index: usize) -> Option<u32> {
         let view = self.analysis.code.view(at);
+        if view.like().kinds.addresses >> index & 1 == 1 {
+            return None;
+        }
         let operand = &view.operand(index)?;
         if index < view.like().results().len() {
             return self.analysis.constant(self.value(at, index)?);
@@ -165,7 +168,6 @@ impl Subject<'_> {
             Value::Reg(reg) if reg.is_constant() && !operand.absolute() && !operand.inverted() => {
                 Some(0)
             }
-            Value::Address(_) => None,
             Value::Reg(reg) if !self.analysis.may_read_constant(at, reg) => None,
             _ => self.analysis.operand_constant(at, operand),
         }

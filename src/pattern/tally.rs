@@ -16,7 +16,6 @@ use super::{
 };
 use crate::{
     evidence::{Confidence, Level},
-    isa::Symbol,
     offset::Offset,
 };
 
@@ -291,11 +290,13 @@ fn of_step(subject: &Subject<'_>, function: OfStep, bound: &[u32]) -> Option<Met
             return listed(all().filter_map(|at| subject.callee_name(at)), String::from);
         }
         OfStep::Ops => {
-            let forms = all().map(|at| (analysis.opcodes[at], analysis.code.like(at).modifiers));
+            let mut last = None;
+            let differs = |&at: &usize| last.replace(analysis.code.likeness(at)) != last;
+            let forms = all().filter(differs).map(|at| analysis.code.like(at));
+            let forms = forms.map(|it| (it.opcode(), it.modifiers()));
             return listed(forms, |(opcode, modifiers)| {
                 let parts = modifiers
                     .iter()
-                    .filter(|&&modifier| modifier != Symbol::EMPTY)
                     .flat_map(|modifier| [".", modifier.as_str()]);
                 std::iter::once(opcode.as_str()).chain(parts).collect()
             });
