@@ -24,15 +24,6 @@ use crate::{
 /// Answers which registers words are marked with.
 pub type MarkOracle = Batcher<Question, Option<Marks>>;
 
-/// A width that depends on more bits than this is taken to be the largest seen, as some of texture
-/// instructions are. The fragments of an MMA matter too much for that.
-fn most_width_bits(form: &Form) -> u32 {
-    match form.template.opcode().as_str().ends_with("MMA") {
-        true => Bits::MAX,
-        false => 8,
-    }
-}
-
 /// An immediate up to this size may be a mask of channels, which sets a width.
 const MASK_BITS: u32 = 4;
 
@@ -89,6 +80,38 @@ fn spread(form: &Form) -> u128 {
     }
     set(sample::silent_bits(form) | Control::REUSE, 0);
     word
+}
+
+/// The bits of each part of the text on which a width may depend.
+fn modes(form: &Form) -> Vec<u128> {
+    let operands = form.template.operands();
+    let modifiers = form.modifiers.iter().map(|lookup| lookup.bits.mask());
+    let suffixes = form.suffixes.iter().filter(|suffix| {
+        operands[usize::from(suffix.operand)].kind != Kind::Name
+            || suffix.symbol.bits.values() <= 16
+    });
+    let masks = form
+        .fields
+        .iter()
+        .filter(|field| operands[usize::from(field.operand)].kind == Kind::Int)
+        .map(|field| field.mask());
+    let modes = modifiers
+        .chain(suffixes.map(|suffix| suffix.symbol.bits.mask()))
+        .chain(masks.filter(|mask| mask.count_ones() <= MASK_BITS));
+    modes.filter(|&mask| mask != 0).collect()
+}
+
+/// `word` with as few `INVALID` parts as changing one mode at a time leaves. nvdisasm's marks on
+/// such a part mean nothing, and a study that starts from one would find no word to vary.
+fn plainest(form: &Form, word: u128, modes: &[u128]) -> u128 {
+    let oddities_of = |word: &u128| {
+        form.decode(*word, Offset(0))
+            .map_or(usize::MAX, |it| oddities(&it))
+    };
+    modes.iter().fold(word, |word, &mask| {
+        let choices = std::iter::once(word).chain(variations(word, mask));
+        choices.min_by_key(oddities_of).unwrap_or(word)
+    })
 }
 
 fn first_register(instruction: &Instruction, word: u128, unknown: Unknown) -> Reg {
@@ -280,30 +303,17 @@ pub async fn learn_roles(oracle: &MarkOracle, form: &Form) -> Option<Vec<Role>> 
     if unknowns.is_empty() || matches!(form.template.opcode(), sym::CALL | sym::JMP) {
         return Some(of_transfer(&unknowns));
     }
+    let modes = modes(form);
     let mut study = Study {
         oracle,
         form,
-        base: spread(form),
+        base: plainest(form, spread(form), &modes),
         unknowns,
         widths: FxHashMap::default(),
     };
     study.find_hidden().await;
     let base = study.base;
 
-    let modifiers = form.modifiers.iter().map(|lookup| lookup.bits.mask());
-    let suffixes = form.suffixes.iter().filter(|suffix| {
-        operands[usize::from(suffix.operand)].kind != Kind::Name
-            || suffix.symbol.bits.values() <= 16
-    });
-    let masks = form
-        .fields
-        .iter()
-        .filter(|field| operands[usize::from(field.operand)].kind == Kind::Int)
-        .map(|field| field.mask());
-    let modes = modifiers
-        .chain(suffixes.map(|suffix| suffix.symbol.bits.mask()))
-        .chain(masks.filter(|mask| mask.count_ones() <= MASK_BITS));
-    let modes: Vec<u128> = modes.filter(|&mask| mask != 0).collect();
     let mut rng = Rng::with_seed(base as u64);
     let mixed = std::iter::repeat_with(|| {
         modes
@@ -332,9 +342,7 @@ pub async fn learn_roles(oracle: &MarkOracle, form: &Form) -> Option<Vec<Role>> 
             .clone()
             .map(|unknown| study.dependence(unknown, &modes))
             .collect();
-        let tabulated = masks
-            .iter()
-            .filter(|mask| mask.count_ones() <= most_width_bits(form));
+        let tabulated = masks.iter().filter(|mask| mask.count_ones() <= Bits::MAX);
         let words = tabulated.flat_map(|&mask| variations(0, mask).map(move |bits| (mask, bits)));
         let words: Vec<u128> = words
             .filter_map(|(mask, bits)| study.with(mask, bits, &contexts))
@@ -347,7 +355,8 @@ pub async fn learn_roles(oracle: &MarkOracle, form: &Form) -> Option<Vec<Role>> 
             .map(|(_, width)| width)
             .max()
             .filter(|&width| width > 0)?;
-        let mask = if mask.count_ones() <= most_width_bits(form) {
+        // A width that depends on more bits than a look-up can have is the largest seen.
+        let mask = if mask.count_ones() <= Bits::MAX {
             mask
         } else {
             0
