@@ -80,7 +80,7 @@ pub struct Role {
 
 impl Role {
     /// The first of its registers in `word`, whose numbers `instruction` holds.
-    pub(super) fn first(&self, word: u128, instruction: &Instruction) -> Option<Reg> {
+    pub fn first(&self, word: u128, instruction: &Instruction) -> Option<Reg> {
         let number = match self.place {
             Place::Operand(index, part) => {
                 instruction.operands[usize::from(index)].part(part) as u8

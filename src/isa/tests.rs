@@ -167,6 +167,24 @@ fn wide_operands_are_spelled_out() {
             "UR8 UR9 UR10 UR11",
             "R24 R25 R26 R27",
         ),
+        (
+            90,
+            "HGMMA.SP.64x32x32.F32 R24, gdesc[UR8], R24, R3, 0x0",
+            "R3 R24 R25 R26 R27 R28 R29 R30 R31 R32 R33 R34 R35 R36 R37 R38 R39 UR8 UR9 UR10 UR11",
+            "R24 R25 R26 R27 R28 R29 R30 R31 R32 R33 R34 R35 R36 R37 R38 R39",
+        ),
+        (
+            90,
+            "IGMMA.SP.64x24x64.S8.S8 R24, gdesc[UR8], R24, UP0, R3",
+            "R3 R24 R25 R26 R27 R28 R29 R30 R31 R32 R33 R34 R35 UR8 UR9 UR10 UR11 UP0",
+            "R24 R25 R26 R27 R28 R29 R30 R31 R32 R33 R34 R35",
+        ),
+        (
+            90,
+            "DMMA.16x8x16 R4, R40, R20, RZ",
+            "R20 R21 R22 R23 R24 R25 R26 R27 R40 R41 R42 R43 R44 R45 R46 R47 R48 R49 R50 R51 R52 R53 R54 R55",
+            "R4 R5 R6 R7 R8 R9 R10 R11",
+        ),
         (100, "LDTM.x4 R4, tmem[UR5]", "UR5", "R4 R5 R6 R7"),
         (120, "IADD.64 R2, R4, UR6", "R4 R5 UR6 UR7", "R2 R3"),
     ] {

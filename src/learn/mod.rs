@@ -16,6 +16,7 @@ mod nvdisasm;
 mod pieces;
 mod reading;
 mod refine;
+mod role_words;
 mod roles;
 mod sample;
 mod seeds;

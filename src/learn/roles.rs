@@ -8,11 +8,12 @@ use super::{
     draft::variations,
     live_ranges::{Marks, Question},
     reading::{claims, number, oddities, slots},
+    role_words::{crowding, modes, plainest, spread},
     sample,
 };
 use crate::{
     isa::{
-        Control, File, Instruction, Kind, Reg,
+        File, Instruction, Reg,
         bits::{Bits, blend, positions},
         form::{Form, Place, Role},
         lookup::Lookup,
@@ -23,9 +24,6 @@ use crate::{
 
 /// Answers which registers words are marked with.
 pub type MarkOracle = Batcher<Question, Option<Marks>>;
-
-/// An immediate up to this size may be a mask of channels, which sets a width.
-const MASK_BITS: u32 = 4;
 
 /// One width of a form: that of the registers from `place`, read or written.
 #[derive(Clone, Copy)]
@@ -43,75 +41,6 @@ struct Study<'a> {
     unknowns: Vec<Unknown>,
     /// For each word, a width for each unknown.
     widths: FxHashMap<u128, Option<Vec<u8>>>,
-}
-
-/// The form's example with spread registers, branches to the next instruction and no hidden value.
-fn spread(form: &Form) -> u128 {
-    let count = |file| {
-        slots(&form.template)
-            .filter(|&(index, part)| {
-                form.template.operands[usize::from(index)].file_of(part) == Some(file)
-            })
-            .count()
-    };
-    let mut word = form.example;
-    let mut set = |mask: u128, value: u128| {
-        let fits = claims(form, blend(word, mask, value));
-        word = if fits { blend(word, mask, value) } else { word };
-        fits
-    };
-    let mut taken = [0; 4];
-    for field in &form.fields {
-        let operand = &form.template.operands[usize::from(field.operand)];
-        let value = match operand.file_of(field.part) {
-            Some(file) => {
-                let (first, step) = match file {
-                    File::R => (8, 12),
-                    File::UR => (4, if count(file) > 5 { 8 } else { 12 }),
-                    File::P | File::UP => (0, 1),
-                };
-                taken[file as usize] += 1;
-                first + step * (taken[file as usize] - 1)
-            }
-            None if operand.kind == Kind::Target => 0,
-            None => continue,
-        };
-        field.write(value).map(|cube| set(cube.mask, cube.value));
-    }
-    set(sample::silent_bits(form) | Control::REUSE, 0);
-    word
-}
-
-/// The bits of each part of the text on which a width may depend.
-fn modes(form: &Form) -> Vec<u128> {
-    let operands = form.template.operands();
-    let modifiers = form.modifiers.iter().map(|lookup| lookup.bits.mask());
-    let suffixes = form.suffixes.iter().filter(|suffix| {
-        operands[usize::from(suffix.operand)].kind != Kind::Name
-            || suffix.symbol.bits.values() <= 16
-    });
-    let masks = form
-        .fields
-        .iter()
-        .filter(|field| operands[usize::from(field.operand)].kind == Kind::Int)
-        .map(|field| field.mask());
-    let modes = modifiers
-        .chain(suffixes.map(|suffix| suffix.symbol.bits.mask()))
-        .chain(masks.filter(|mask| mask.count_ones() <= MASK_BITS));
-    modes.filter(|&mask| mask != 0).collect()
-}
-
-/// `word` with as few `INVALID` parts as changing one mode at a time leaves. nvdisasm's marks on
-/// such a part mean nothing, and a study that starts from one would find no word to vary.
-fn plainest(form: &Form, word: u128, modes: &[u128]) -> u128 {
-    let oddities_of = |word: &u128| {
-        form.decode(*word, Offset(0))
-            .map_or(usize::MAX, |it| oddities(&it))
-    };
-    modes.iter().fold(word, |word, &mask| {
-        let choices = std::iter::once(word).chain(variations(word, mask));
-        choices.min_by_key(oddities_of).unwrap_or(word)
-    })
 }
 
 fn first_register(instruction: &Instruction, word: u128, unknown: Unknown) -> Reg {
@@ -284,6 +213,18 @@ fn of_transfer(unknowns: &[Unknown]) -> Vec<Role> {
 
 /// The roles of `form`, or `None` if nvdisasm does not tell them.
 pub async fn learn_roles(oracle: &MarkOracle, form: &Form) -> Option<Vec<Role>> {
+    let roles = study(oracle, form, None).await?;
+    let Some(wide) = crowding(form, &roles, None) else {
+        return Some(roles);
+    };
+    let roles = study(oracle, form, Some(wide)).await?;
+    crowding(form, &roles, Some(wide))
+        .is_none()
+        .then_some(roles)
+}
+
+/// The roles of `form`, as words with [`spread`] registers show them.
+async fn study(oracle: &MarkOracle, form: &Form, last: Option<Place>) -> Option<Vec<Role>> {
     let operands = form.template.operands();
     let registers = slots(&form.template).filter_map(|(index, part)| {
         Some((
@@ -307,7 +248,7 @@ pub async fn learn_roles(oracle: &MarkOracle, form: &Form) -> Option<Vec<Role>> 
     let mut study = Study {
         oracle,
         form,
-        base: plainest(form, spread(form), &modes),
+        base: plainest(form, spread(form, last), &modes),
         unknowns,
         widths: FxHashMap::default(),
     };
