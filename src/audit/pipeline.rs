@@ -41,10 +41,11 @@ impl Auditor {
         &self,
         origin: &Origin,
         module: &Module<'_>,
-        visit: impl Fn(&Analysis<'_>, &KernelAudit) -> T + Sync,
+        visit: impl Fn(&Analysis<'_>, &mut KernelAudit) -> T + Sync,
     ) -> (ModuleAudit, Vec<T>) {
         let auditor = self.prepare(module);
-        let audit = |kernel| auditor.inspect(kernel, |analysis, it| (visit(analysis, &it), it));
+        let audit =
+            |kernel| auditor.inspect(kernel, |analysis, mut it| (visit(analysis, &mut it), it));
         let (visited, kernels) = module.kernels.par_iter().map(audit).unzip();
         let toolkit = module.producer.toolkit;
         let audit = ModuleAudit {

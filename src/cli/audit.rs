@@ -16,7 +16,7 @@ use super::{
     tables::TableArgs,
 };
 use crate::{
-    audit::{Auditor, Cluster, ModuleAudit, RecurringGaps, Skipped, findings},
+    audit::{Auditor, Cluster, KernelAudit, ModuleAudit, RecurringGaps, Skipped, findings},
     cubin::Module,
     gate::{Ledger, Verdict},
     input::{Event, Inputs, Origin},
@@ -169,15 +169,20 @@ fn stream(
     let gate = ledger.as_ref().map(|ledger| ledger.gate);
     let work = |origin: &Origin, module: &Module<'_>| {
         let decoded = auditor.tables.get(module.target).is_some();
-        let (mut audit, judged) = auditor.module_with(origin, module, |analysis, audit| {
-            gate.map(|gate| gate.judge(&auditor.library, analysis, audit, decoded))
+        let (mut audit, visited) = auditor.module_with(origin, module, |analysis, audit| {
+            let judged = gate.map(|gate| gate.judge(&auditor.library, analysis, audit, decoded));
+            let json = as_json.then(|| report::json::kernel(audit));
+            // The next kernel then gets memory that is still in the cache.
+            if !summarised {
+                shed(audit);
+            }
+            (judged, json)
         });
-        let json = as_json.then(|| report::json::module(&audit));
+        let (judged, kernels): (Vec<_>, Vec<_>) = visited.into_iter().unzip();
+        let json = as_json.then(|| report::json::module(&audit, kernels.into_iter().flatten()));
         let records = summarised.then(|| Record::of_module(&audit, maps));
         // The bulk is freed here, and not by the one thread that takes in every result.
-        for kernel in &mut audit.kernels {
-            (kernel.matches, kernel.regions, kernel.loops) = Default::default();
-        }
+        audit.kernels.iter_mut().for_each(shed);
         (json, records, audit, judged)
     };
     let status = inputs::stream(inputs, work, |event| {
@@ -217,6 +222,11 @@ fn stream(
         verdict: None,
     };
     Ok((summary, judgement))
+}
+
+/// Frees the bulk of an audit: what only its JSON and its record need.
+fn shed(kernel: &mut KernelAudit) {
+    (kernel.matches, kernel.regions, kernel.loops) = Default::default();
 }
 
 fn finish(

@@ -81,7 +81,7 @@ impl Destination {
     }
 
     /// Writes one module's JSON, if that is the format.
-    pub fn add_json(&mut self, module: &[u8]) -> anyhow::Result<()> {
+    pub fn add_json(&mut self, module: &[Vec<u8>]) -> anyhow::Result<()> {
         if self.format != Format::Json {
             return Ok(());
         }

@@ -169,7 +169,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Status> {
                 let module = module?;
                 for piece in &module.pieces {
                     match args.format {
-                        Format::Json => document.add(piece, &mut out)?,
+                        Format::Json => document.add(&[piece], &mut out)?,
                         _ => out.write_all(piece)?,
                     }
                 }

@@ -110,7 +110,7 @@ fn json(inputs: &Inputs, tables: &Tables, inventory: &mut Inventory) -> anyhow::
     let status = inputs::stream(inputs, describe, |event| {
         match event {
             Event::Module(origin, (json, module)) => {
-                document.add(&json?, &mut out)?;
+                document.add(&[json?], &mut out)?;
                 let target = module.target();
                 skipped.extend(tables.get(target).is_none().then(|| Skipped {
                     source: origin.source,

@@ -1,12 +1,15 @@
 //! The JSON output, written module by module.
 
-use std::io::{self, Write};
+use std::{
+    cell::RefCell,
+    io::{self, Write},
+};
 
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    audit::ModuleAudit,
+    audit::{KernelAudit, ModuleAudit},
     evidence::{Confidence, Level},
     offset::Offset,
     pattern::{Clause, Match, Metric},
@@ -15,21 +18,38 @@ use crate::{
 /// The version of the format. Fields may be added without raising it.
 const SCHEMA: u32 = 1;
 
-/// One module as JSON. This is the costly part, so it is for the worker threads.
-pub fn module(module: &ModuleAudit) -> io::Result<Vec<u8>> {
-    let sizes = || module.kernels.iter().map(|kernel| kernel.instructions);
-    let mut json = Vec::with_capacity(sizes().sum::<usize>() * 16);
-    let mut texts = Texts::new(sizes().max().unwrap_or(0))?;
-    open(&mut json, module, b",\"kernels\":[")?;
-    for kernel in &module.kernels {
+/// One kernel as JSON. This is the costly part, so it is for the worker threads.
+pub fn kernel(kernel: &KernelAudit) -> io::Result<Vec<u8>> {
+    thread_local!(static TEXTS: RefCell<Texts> = RefCell::default());
+    TEXTS.with_borrow_mut(|texts| {
+        texts.extend_to(kernel.instructions)?;
+        let mut json = std::mem::take(&mut texts.draft);
+        json.clear();
         open(&mut json, kernel, b",\"matches\":[")?;
         for found in &kernel.matches {
             texts.write(&mut json, found)?;
         }
         close(&mut json, b"]},");
+        texts.draft = json;
+        Ok(texts.draft.clone())
+    })
+}
+
+/// One module as JSON, in pieces, with what [`kernel`] gave for each of its kernels.
+pub fn module(
+    module: &ModuleAudit,
+    kernels: impl Iterator<Item = io::Result<Vec<u8>>>,
+) -> io::Result<Vec<Vec<u8>>> {
+    let mut head = Vec::new();
+    open(&mut head, module, b",\"kernels\":[")?;
+    let mut pieces = [Ok(head)]
+        .into_iter()
+        .chain(kernels)
+        .collect::<io::Result<Vec<_>>>()?;
+    if let Some(last) = pieces.last_mut() {
+        close(last, b"]}");
     }
-    close(&mut json, b"]}");
-    Ok(json)
+    Ok(pieces)
 }
 
 /// Writes the struct `fields` with `more` in the place of its closing brace.
@@ -63,7 +83,10 @@ fn as_map<S: Serializer>(metrics: &[(&str, Metric)], serializer: S) -> Result<S:
 }
 
 /// The offsets and clauses of matches are most of the output, and repeat: each is rendered once.
+#[derive(Default)]
 struct Texts {
+    /// Where a kernel is written before its length is known.
+    draft: Vec<u8>,
     /// For each instruction, its offset and a comma, and the length of those.
     offsets: Vec<([u8; 11], u8)>,
     /// By the address of the text.
@@ -71,16 +94,14 @@ struct Texts {
 }
 
 impl Texts {
-    fn new(instructions: usize) -> io::Result<Self> {
-        let offset = |index| {
+    /// Renders the offsets of so many instructions.
+    fn extend_to(&mut self, instructions: usize) -> io::Result<()> {
+        for index in self.offsets.len()..instructions {
             let mut text = io::Cursor::new([b','; 11]);
             serde_json::to_writer(&mut text, &Offset::of_index(index))?;
-            Ok((*text.get_ref(), text.position() as u8 + 1))
-        };
-        Ok(Self {
-            offsets: (0..instructions).map(offset).collect::<io::Result<_>>()?,
-            clauses: FxHashMap::default(),
-        })
+            (self.offsets).push((*text.get_ref(), text.position() as u8 + 1));
+        }
+        Ok(())
     }
 
     /// Writes `found` and a comma.
@@ -127,14 +148,16 @@ impl Document {
         write!(out, r#"{{"schema":{SCHEMA},"tool":"{tool}","modules":["#)
     }
 
-    /// Adds what [`module`] gave, on a line of its own.
-    pub fn add(&mut self, module: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    /// Adds the pieces of a module, on a line of its own.
+    pub fn add(&mut self, module: &[impl AsRef<[u8]>], out: &mut dyn Write) -> io::Result<()> {
         match self.started {
             true => out.write_all(b",")?,
             false => self.start(out)?,
         }
         out.write_all(b"\n")?;
-        out.write_all(module)
+        module
+            .iter()
+            .try_for_each(|piece| out.write_all(piece.as_ref()))
     }
 
     /// Ends the list of modules, and then the document with the fields of the struct `rest`.
