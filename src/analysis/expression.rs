@@ -263,7 +263,7 @@ impl Analysis<'_> {
     }
 
     /// Word number `word` of a source operand.
-    #[inline]
+    #[inline(always)]
     pub(super) fn term(&self, at: usize, operand: &Operand, word: u8) -> Option<Term> {
         let high = 32 * u32::from(word);
         let atom = match operand.value() {

@@ -59,8 +59,9 @@ impl Analysis<'_> {
     }
 
     /// The bits of `value`, if they are the same in every thread and on every path.
+    #[inline]
     pub fn constant(&self, value: ValueId) -> Option<u32> {
-        self.may_be_constant(value, &mut { FUEL }).then_some(())?;
+        (!self.is_variable(value)).then_some(())?;
         self.fold(Atom::Value(value), &mut { FUEL })
     }
 
@@ -68,12 +69,21 @@ impl Analysis<'_> {
     #[inline]
     pub fn may_read_constant(&self, at: usize, reg: Reg) -> bool {
         let value = self.values.read(at, reg);
-        value.is_none_or(|value| self.may_be_constant(value, &mut { FUEL }))
+        value.is_none_or(|value| !self.is_variable(value))
+    }
+
+    /// True if `value` is plainly no constant.
+    #[inline]
+    fn is_variable(&self, value: ValueId) -> bool {
+        let known = &self.variables[value.index()];
+        known.set(known.get() || !self.may_be_constant(value, &mut { FUEL }));
+        known.get()
     }
 
     /// Rules most values out without a look at an instruction.
     fn may_be_constant(&self, value: ValueId, fuel: &mut u32) -> bool {
-        let Some(left) = fuel.checked_sub(1) else {
+        let Some(left) = (fuel.checked_sub(1)).filter(|_| !self.variables[value.index()].get())
+        else {
             return false;
         };
         *fuel = left;

@@ -35,7 +35,7 @@ mod ssa;
 pub mod tests;
 mod values;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 pub use cfg::{Block, BlockId, Call, Callee, Cfg, Function};
 pub use class::{Access, Class, Direction, Memory, Mma, Pipe, Precision};
@@ -86,6 +86,8 @@ pub struct Analysis<'a> {
     digest: digest::Digest,
     liveness: liveness::Liveness,
     cold: Vec<Option<Cold>>,
+    /// For each value, whether it has been found to be no constant.
+    variables: Vec<Cell<bool>>,
     origins: RefCell<origin::Origins>,
     /// `None` where it equals `demand`.
     pressure: OnceCell<Option<Pressure>>,
@@ -118,6 +120,7 @@ impl<'a> Analysis<'a> {
             digest,
             cfg,
             loops,
+            variables: vec![Cell::new(false); values.count()],
             values,
             local: Vec::new(),
             liveness,

@@ -50,6 +50,49 @@ impl Digits {
     }
 }
 
+/// The usual [`Field`] of an immediate or an offset, which is quicker to read.
+#[derive(Clone, Copy)]
+struct Number {
+    operand: u8,
+    low: u8,
+    /// The bits of an `i64` that are not its own.
+    spare: u8,
+    place: u8,
+    signed: bool,
+}
+
+impl Number {
+    fn of(field: &Field) -> Option<Self> {
+        let ([run], Part::Number, 0, false) = (
+            &*field.runs,
+            field.part,
+            field.constant,
+            field.short_uniform,
+        ) else {
+            return None;
+        };
+        let signed =
+            u32::from(field.sign_fill) + u32::from(run.place) + u32::from(run.length) == 64;
+        (signed || field.sign_fill == 0).then(|| Self {
+            operand: field.operand,
+            low: run.low,
+            spare: 64 - run.length,
+            place: run.place,
+            signed,
+        })
+    }
+
+    #[inline(always)]
+    fn read(self, word: u128) -> i64 {
+        let top = ((word >> (self.low % 128)) as u64) << (self.spare % 64);
+        let number = match self.signed {
+            true => top.cast_signed() >> (self.spare % 64),
+            false => (top >> (self.spare % 64)).cast_signed(),
+        };
+        number << (self.place % 64)
+    }
+}
+
 /// What the words of one form must share to repeat each other.
 pub(super) struct Likeness {
     /// The bits that must be equal.
@@ -115,6 +158,9 @@ impl Likeness {
     /// Whether a register of `word` overflows when its part of `margins` is added.
     #[inline]
     fn overflows(&self, word: u128, margins: u128) -> bool {
+        if margins == 0 {
+            return false;
+        }
         let carries = (word & self.body).wrapping_add(margins & self.body);
         (word & margins | (word | margins) & carries) & self.high != 0
     }
@@ -131,6 +177,7 @@ pub(super) struct Precedent {
     guard: Digits,
     /// For each operand that is a register.
     operands: [Digits; MAX_OPERANDS],
+    number: Option<Number>,
     /// A bit for each operand that has one of `fields`.
     with_fields: u16,
     /// Its registers that may differ have the number 0.
@@ -149,6 +196,7 @@ impl Precedent {
             form: None,
             guard: Digits::default(),
             operands: Default::default(),
+            number: None,
             with_fields: 0,
             like: instruction,
             spans: Default::default(),
@@ -184,7 +232,10 @@ impl Precedent {
             let field = fields.find(|it| role.place == Place::Operand(it.operand, it.part));
             if let Some(digits) = field.and_then(Digits::of).filter(differs) {
                 let highest = role.file.constant().checked_sub(width)?;
-                let margin = digits.mask.saturating_sub(highest);
+                // A number whose bits are all set has a precedent of its own.
+                let margin = Some(digits.mask.saturating_sub(highest))
+                    .filter(|&it| it > 1)
+                    .unwrap_or(0);
                 let margin = margin.max(digits.read(this.margins));
                 this.margins = this.margins & !digits.write(u8::MAX) | digits.write(margin);
                 (this.spans[span], this.like.spans[span].first.number) = (digits, 0);
@@ -199,6 +250,12 @@ impl Precedent {
                 Some(digits) if !differs(&digits) => {}
                 Some(digits) if field.part == Part::Number => {
                     (this.operands[operand], this.like.operands[operand].number) = (digits, 0);
+                }
+                _ if this.number.is_none()
+                    && !is_relative
+                    && let Some(number) = Number::of(field) =>
+                {
+                    this.number = Some(number);
                 }
                 _ => {
                     this.with_fields |= 1 << operand;
@@ -234,6 +291,9 @@ impl Precedent {
     pub fn operand(&self, index: usize, word: u128, at: Offset) -> Option<Operand> {
         let mut operand = *self.like.operands().get(index)?;
         operand.number |= i64::from(self.operands[index].read(word));
+        if let Some(number) = self.number.filter(|it| usize::from(it.operand) == index) {
+            operand.number = number.read(word);
+        }
         if self.with_fields >> index & 1 == 1 {
             self.read_fields(index, word, at, &mut operand);
         }
@@ -260,6 +320,9 @@ impl Precedent {
         let operands = out.operands.iter_mut().take(self.like.operands().len());
         for (operand, digits) in operands.zip(&self.operands) {
             operand.number |= i64::from(digits.read(word));
+        }
+        if let Some(number) = self.number {
+            out.operands[usize::from(number.operand)].number = number.read(word);
         }
         for field in &self.fields {
             out.operands[usize::from(field.operand)].read_field(field, word, at);

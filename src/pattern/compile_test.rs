@@ -4,6 +4,7 @@ use super::{
     forms::Scalar,
     marks::References,
     opcodes::{Opcodes, Vocabulary, intern},
+    outcomes::Depends,
     places::Places,
     program::{Check, MAX_CAPTURES, OperandTest, Slot, Test},
     sieve::Sieve,
@@ -85,6 +86,7 @@ impl<'a> Scope<'a> {
         let never_runs = test.is.contains(&Fact::NeverRuns);
         Ok(Test {
             sieve: Sieve::new(opcodes.as_ref(), never_runs, &checks),
+            depends: Depends::of(&checks),
             opcodes,
             marks,
             checks,

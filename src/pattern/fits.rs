@@ -3,6 +3,7 @@
 use super::{
     captures::{Capture, Captures},
     facts::is_named,
+    outcomes::Depends,
     places::each_read,
     program::{Check, OperandTest, Slot, Test},
     sieve::Left,
@@ -65,6 +66,18 @@ impl Subject<'_> {
     }
 
     fn passes(&self, test: &Test, left: Left, at: usize, captures: &Captures) -> bool {
+        let work_out = || self.work_out(test, left, at, captures);
+        let subject = match test.depends {
+            // Padding is like other code, but nothing in it runs.
+            Depends::Likeness if at < self.analysis.cfg.padding => self.analysis.code.likeness(at),
+            Depends::Instruction => at,
+            _ => return work_out(),
+        };
+        self.outcomes.get_or(test, subject, work_out)
+    }
+
+    #[inline(never)]
+    fn work_out(&self, test: &Test, left: Left, at: usize, captures: &Captures) -> bool {
         if left == Left::Form
             && let Some(set) = &test.opcodes
             && !set.has_modifiers(self.analysis.opcodes[at], self.analysis.code.like(at))
@@ -151,11 +164,12 @@ impl Subject<'_> {
     /// The bits of operand number `index`, if they are constant.
     pub fn constant(&self, at: usize, index: usize) -> Option<u32> {
         let view = self.analysis.code.view(at);
-        if view.like().kinds.addresses >> index & 1 == 1 {
+        let like = view.like();
+        if like.kinds.addresses >> index & 1 == 1 {
             return None;
         }
         let operand = &view.operand(index)?;
-        if index < view.like().results().len() {
+        if index < like.results().len() {
             return self.analysis.constant(self.value(at, index)?);
         }
         match operand.value() {

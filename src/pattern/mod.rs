@@ -22,6 +22,7 @@ mod formula;
 mod load;
 mod marks;
 mod opcodes;
+mod outcomes;
 mod page;
 mod paths;
 mod places;

@@ -6,6 +6,7 @@ use super::{
     Pattern, Role,
     formula::Formula,
     opcodes::Opcodes,
+    outcomes::Depends,
     places::Places,
     sieve::Sieve,
     signature::{Bind, Fact, KernelFact, Need, OperandFact, Per},
@@ -141,6 +142,7 @@ pub struct Test {
     /// `None` if any opcode will do.
     pub opcodes: Option<Opcodes>,
     pub sieve: Sieve,
+    pub depends: Depends,
     /// Unless empty, the marks of which an instruction must have one.
     pub marks: Marks,
     /// The cheap ones first.

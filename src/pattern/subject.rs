@@ -5,6 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use fixedbitset::FixedBitSet;
 
 use super::{
+    outcomes::Outcomes,
     program::{Marks, Test},
     shapes::{self, Work},
 };
@@ -36,6 +37,7 @@ pub struct Subject<'a> {
     marked: Vec<FixedBitSet>,
     /// What has matched anywhere.
     pub found: Marks,
+    pub outcomes: Outcomes,
     outer_products: OnceCell<FixedBitSet>,
     /// The blocks that have been searched for adjacent accesses, and those accesses.
     adjacent: RefCell<(FixedBitSet, FixedBitSet)>,
@@ -98,6 +100,7 @@ impl<'a> Subject<'a> {
             doubts: Vec::new(),
             marked: Vec::new(),
             found: 0,
+            outcomes: Outcomes::default(),
             outer_products: OnceCell::new(),
             adjacent: RefCell::default(),
             work: analysis.loops.ids().map(|_| OnceCell::new()).collect(),

@@ -73,9 +73,14 @@ impl Tally {
                     all.extend(taken.get(slot).filter(|it| all.last() != Some(it)));
                 }
             }
-            // Most have none or one, for which a call to copy them costs more than a loop.
             for &child in search.children(id) {
-                self.stack.push(child);
+                match &search.nodes[child as usize] {
+                    // Most are leaves, and sorting drops any that is taken twice.
+                    leaf if leaf.children.is_empty() && leaf.captures == 0 => {
+                        self.by_step[usize::from(leaf.step)].extend(leaf.at);
+                    }
+                    _ => self.stack.push(child),
+                }
             }
         }
         for bound in &mut self.by_step[..program.steps.len()] {
