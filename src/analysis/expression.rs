@@ -199,9 +199,11 @@ impl Analysis<'_> {
         if !is_arithmetic(opcode) {
             return None;
         }
-        let mut results =
-            (0..instruction.results().len()).filter_map(|index| view.operand(index)?.reg());
-        let first = results.find(|first| first.file == reg.file && !reg.file.is_predicate())?;
+        let mut results = instruction.results().iter();
+        let first = results.position(|it| it.reg().is_some_and(|it| it.file == reg.file));
+        let first = view
+            .operand(first.filter(|_| !reg.file.is_predicate())?)?
+            .reg()?;
         let word = reg.number.checked_sub(first.number)?;
         let sources = instruction.sources();
         let term = |index: usize| self.term(at, &view.source(index)?, word);

@@ -139,7 +139,7 @@ impl Analysis<'_> {
     pub fn split_offset(&self, mut value: ValueId) -> (Option<ValueId>, i64) {
         let mut offset = 0;
         for _ in 0..FUEL {
-            let Some(Expression::Sum(terms)) = self.expression(value) else {
+            let Some(Expression::Sum(terms)) = self.sum(value) else {
                 break;
             };
             let (mut added, mut rest) = (0, None);
@@ -157,6 +157,15 @@ impl Analysis<'_> {
             }
         }
         (Some(value), offset)
+    }
+
+    /// The expression of `value`, unless its opcode shows that it is no sum.
+    #[inline]
+    fn sum(&self, value: ValueId) -> Option<Expression> {
+        use sym::*;
+        let opcode = self.opcodes[self.values.writer(value)?];
+        let may_add = !matches!(opcode, LEA | ULEA | SHF | USHF | LOP3 | ULOP3);
+        may_add.then(|| self.expression(value))?
     }
 
     /// The address operand of a memory instruction, with its scale. For `LDGSTS`, the source.

@@ -134,6 +134,11 @@ impl<'a> Analysis<'a> {
         analysis
     }
 
+    /// Whether the table declined any word.
+    pub fn has_undecoded(&self) -> bool {
+        self.digest.has_undecoded
+    }
+
     /// Why the instruction seldom or never runs, if that is so.
     #[inline]
     pub fn cold(&self, at: usize) -> Option<Cold> {

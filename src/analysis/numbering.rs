@@ -116,9 +116,9 @@ impl Numbering {
                 self.read_run(start % SLOTS, end.saturating_sub(start));
             }
             for span in instruction.writes() {
-                let (slots, first) = (slots(span), self.values.count() as u32);
-                for (slot, value) in slots.clone().zip(first..) {
-                    self.current[slot % SLOTS] = ValueId(value);
+                let slots = slots(span);
+                for slot in slots.clone() {
+                    self.current[slot % SLOTS] = ValueId(self.values.count() as u32);
                     self.values.nodes.push(Node::plain(slot, Kind::Written, at));
                 }
                 if slots.end > FIRST_PREDICATE {

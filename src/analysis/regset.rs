@@ -16,10 +16,8 @@ pub(super) const FIRST_PREDICATE: usize = slots_of(File::P).start;
 /// The slots of a file. No target has more than 80 uniform registers, so 240 slots are enough.
 #[inline]
 const fn slots_of(file: File) -> Range<usize> {
-    const STARTS: u64 = 504 << 48 | 496 << 32 | 256 << 16;
-    const ENDS: u64 = (SLOTS as u64) << 48 | STARTS >> 16;
-    let shift = 16 * file as u32;
-    (STARTS >> shift) as u16 as usize..(ENDS >> shift) as u16 as usize
+    const BOUNDS: &[u16; 5] = &[0, 256, 496, 504, SLOTS as u16];
+    BOUNDS[file as usize] as usize..BOUNDS[file as usize + 1] as usize
 }
 
 /// A dense number for `reg`.

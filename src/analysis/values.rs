@@ -251,9 +251,9 @@ impl Values {
     /// The value that the instruction reads from `reg`.
     #[inline]
     pub fn read(&self, at: usize, reg: Reg) -> Option<ValueId> {
-        let (wanted, mut places) = (slot(reg) as u16, self.extents[at].read_range());
-        let place = places.find(|&place| self.read_slots[place] == wanted)?;
-        Some(self.reads[place])
+        let (wanted, places) = (slot(reg) as u16, self.extents[at].read_range());
+        let mut slots = self.read_slots[places.clone()].iter();
+        Some(self.reads[places.start + slots.position(|&slot| slot == wanted)?])
     }
 
     /// The value that the instruction writes to `reg`.

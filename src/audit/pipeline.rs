@@ -114,6 +114,9 @@ impl ModuleAuditor<'_> {
     /// How many words are undecoded, and their distinct opcodes.
     fn undecoded(&self, analysis: &Analysis<'_>) -> (usize, Vec<Option<Symbol>>) {
         let (mut count, mut opcodes) = (0, Vec::new());
+        if !analysis.has_undecoded() {
+            return (count, opcodes);
+        }
         let words = analysis.classes.iter().zip(0..);
         for (_, at) in words.filter(|(class, _)| matches!(class, Class::Undecoded)) {
             let opcode = self

@@ -95,9 +95,14 @@ impl Walk<'_> {
     fn sweep(&mut self, at: usize) {
         let analysis = self.analysis;
         let (writes, mut worst) = (analysis.values.writes(at), UNUSED);
-        for value in writes.clone() {
+        let mut arrive = |value: ValueId| {
             self.uses[value.index()] &= !LEAVE;
             worst |= self.uses[value.index()];
+        };
+        // A loop would be vectorised, at a cost that one value does not repay.
+        match (writes.len(), writes.clone().next()) {
+            (1, Some(only)) => arrive(only),
+            _ => writes.clone().for_each(arrive),
         }
         match analysis.classes[at] {
             class if self.passed[at] == LEAVE => self.start_at_bound(at, class),

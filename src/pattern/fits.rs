@@ -128,6 +128,9 @@ impl Subject<'_> {
         while open != 0 {
             let index = open.trailing_zeros() as usize;
             open &= open - 1;
+            if !test.constants.is_empty() && !self.may_be_among(&test.constants, at, index) {
+                continue;
+            }
             let before = out.taken();
             if self.operand_fits(test, at, index, out)
                 && (rest.is_empty() || self.assign(rest, at, taken | 1 << index, out))
@@ -137,6 +140,23 @@ impl Subject<'_> {
             out.undo(before);
         }
         false
+    }
+
+    /// False if the operand is plainly none of `constants`, as nearly all are.
+    #[inline(always)]
+    fn may_be_among(&self, constants: &[u32], at: usize, index: usize) -> bool {
+        let view = self.analysis.code.view(at);
+        if index < view.like().results().len() {
+            return true;
+        }
+        match view.operand(index).map(|operand| operand.value()) {
+            Some(Value::Int(number)) => constants.contains(&(number as u32)),
+            Some(Value::Float(_, bits)) => constants.contains(&(bits as u32)),
+            Some(Value::Reg(reg)) if reg.is_constant() => true,
+            Some(Value::Reg(reg)) => self.analysis.may_read_constant(at, reg),
+            Some(Value::Address(_)) | None => false,
+            Some(_) => true,
+        }
     }
 
     #[inline]
