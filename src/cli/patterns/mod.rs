@@ -254,7 +254,8 @@ fn test(
         );
         writeln!(
             out,
-            "{patterns}, {examples}, {misses} near miss{plural}: {failures} failed."
+            "{patterns}, {examples}, {} near miss{plural}: {failures} failed.",
+            crate::report::words::grouped(misses)
         )?;
     }
     let untried = |p: &&&Pattern| !trials.iter().any(|t| t.pattern == p.id && !t.near_miss);
