@@ -209,13 +209,9 @@ fn outwards(analysis: &Analysis<'_>, start: Option<LoopId>) -> impl Iterator<Ite
 fn steps_by_loop(analysis: &Analysis<'_>, found: &Match) -> FxHashMap<usize, usize> {
     let mut held = FxHashMap::default();
     for (position, step) in found.steps.iter().enumerate() {
-        let mut last = None;
-        for offset in &step.offsets {
-            let own = analysis.work_loop_of(offset.index());
-            for id in outwards(
-                analysis,
-                own.filter(|_| std::mem::replace(&mut last, own) != own),
-            ) {
+        let loop_of = |offset: &Offset| analysis.work_loop_of(offset.index());
+        for run in step.offsets.chunk_by(|a, b| loop_of(a) == loop_of(b)) {
+            for id in outwards(analysis, loop_of(&run[0])) {
                 let count = held.entry(id.index()).or_default();
                 *count += usize::from(*count == position);
             }

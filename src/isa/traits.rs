@@ -11,8 +11,6 @@ pub struct OperandKinds {
     pub addresses: u16,
     /// The predicate registers.
     pub predicates: u16,
-    /// Those that are only a name.
-    pub names: u16,
 }
 
 impl OperandKinds {
@@ -22,7 +20,6 @@ impl OperandKinds {
             match operand.kind {
                 Kind::Address(_) => kinds.addresses |= 1 << index,
                 Kind::Reg(file) if file.is_predicate() => kinds.predicates |= 1 << index,
-                Kind::Name => kinds.names |= 1 << index,
                 _ => {}
             }
         }

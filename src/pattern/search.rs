@@ -61,6 +61,13 @@ pub struct Search {
     found: Vec<NodeId>,
 }
 
+impl Step {
+    /// The captures that its node keeps: none, unless it takes some itself.
+    fn own(&self, captures: CapturesId) -> CapturesId {
+        if self.captures { captures } else { 0 }
+    }
+}
+
 /// What the searches along one link have found out.
 #[derive(Default)]
 struct Known {
@@ -153,12 +160,12 @@ impl Search {
     ) -> Option<NodeId> {
         let step = &program.steps[index];
         if step.children.is_empty() {
-            let own = if step.captures { captures } else { 0 };
-            return Some(self.close(index, Some(at), own, self.found.len()));
+            return Some(self.close(index, Some(at), step.own(captures), self.found.len()));
         }
         self.grow_children(subject, program, index, at, captures)
     }
 
+    /// The same for a step with children. It stands apart so that a leaf costs no call.
     #[inline(never)]
     fn grow_children(
         &mut self,
@@ -190,10 +197,7 @@ impl Search {
                 self.found.truncate(base);
                 None
             }
-            None => {
-                let own = if step.captures { captures } else { 0 };
-                Some(self.close(index, Some(at), own, base))
-            }
+            None => Some(self.close(index, Some(at), step.own(captures), base)),
         };
         if shared {
             self.memo.insert(key, node);
@@ -205,12 +209,10 @@ impl Search {
     #[inline]
     fn close(&mut self, step: usize, at: Option<u32>, captures: CapturesId, base: usize) -> NodeId {
         let first = self.edges.len() as u32;
-        if base < self.found.len() {
-            for &child in &self.found[base..] {
-                self.edges.push(child);
-            }
-            self.found.truncate(base);
+        for &child in &self.found[base..] {
+            self.edges.push(child);
         }
+        self.found.truncate(base);
         self.nodes.push(Node {
             step: step as u8,
             at,
