@@ -4,7 +4,7 @@
 use std::{fmt, num::NonZero, path::Path, sync::LazyLock, thread};
 
 use crate::{
-    audit::{Auditor, KernelAudit, ModuleAudit, findings},
+    audit::{Auditor, KernelAudit, ModuleAudit, Repeats, findings},
     evidence::{self, Confidence},
     input::{Event, Inputs},
     isa::Tables,
@@ -133,7 +133,13 @@ pub fn audit_file(path: impl AsRef<Path>) -> Result<Vec<Kernel>, Error> {
         Event::Uncompiled(_) => Ok(()),
         Event::Error(error) => Err(Error::new(error)),
     };
-    let stream = || inputs.stream(|origin, module| auditor.module(origin, module), collect);
+    let repeats = Repeats::default();
+    let stream = || {
+        inputs.stream(
+            |origin, module| auditor.module(origin, module, &repeats, |_, _| ()).0,
+            collect,
+        )
+    };
     pool.build().map_err(Error::new)?.install(stream)?;
     Ok(kernels)
 }

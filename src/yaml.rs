@@ -65,6 +65,11 @@ impl Fault {
         self
     }
 
+    /// As a problem with `what`, which has no lines.
+    pub fn without_place(self, what: &str) -> Problem {
+        Problem::new(what, "", None, self.message, self.help)
+    }
+
     /// Finds its line in `text`.
     pub fn place(mut self, file: &str, text: &str) -> Problem {
         self.path.reverse();

@@ -5,12 +5,7 @@
 
 #include "../common.cuh"
 #include "../findings/recurrence.cuh"
-
-#ifdef NEW
-#define EITHER(old, new) new
-#else
-#define EITHER(old, new) old
-#endif
+#include "either.cuh"
 
 KERNEL nothing(float* y) { y[TID] *= 3; }
 

@@ -27,6 +27,27 @@ template <bool MIDWAY> INLINE void batches(float* y, u64 a, u64 b, int n) {
 KERNEL injected_waits(float* y, u64 a, u64 b, int n) { batches<true>(y, a, b, n); }
 KERNEL injected_waits_clean(float* y, u64 a, u64 b, int n) { batches<false>(y, a, b, n); }
 
+INLINE void multiply_and_wait(float (&d)[4], u64 a, u64 b) {
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  multiply(d, a, b);
+  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : : "memory");
+}
+// In these two, nothing could overlap.
+KERNEL either_arm_clean(float* y, u64 a, u64 b, int n) {
+  float d[4] = {};
+  if (n) multiply_and_wait(d, a, b), y[TID] = d[0] + d[1] + d[2] + d[3];
+  else multiply_and_wait(d, a + 7, b), y[TID + 128] = d[0] * d[1] * d[2] * d[3];
+}
+KERNEL two_products_clean(float* y, u64 a, u64 b) {
+  float d[4] = {}, e[4];
+  multiply_and_wait(d, a, b);
+  UNROLL for (int i = 0; i < 4; ++i) e[i] = __expf(d[i]);
+  __syncthreads();
+  multiply_and_wait(e, a + 1, b);
+  y[TID] = e[0] + e[1] + e[2] + e[3];
+}
+
 // One producer and two consumer warpgroups. The consumers need more than the 168 registers that
 // each of 384 threads is launched with.
 template <bool BUDGETS> INLINE void specialised(float* y, const TensorMap& map, int n) {

@@ -10,6 +10,9 @@
 KERNEL __maxnreg__(32) spill_in_loop(float* y, int n) { recurrence<36>(y, n); }
 KERNEL __maxnreg__(64) spill_in_loop_clean(float* y, int n) { recurrence<36>(y, n); }
 
+KERNEL __launch_bounds__(1024) spill_by_bounds(float* y, int n) { recurrence<70>(y, n); }
+KERNEL __launch_bounds__(512, 1) spill_by_bounds_clean(float* y, int n) { recurrence<70>(y, n); }
+
 template <bool INDEXED> INLINE void histogram(int* y, const int* __restrict__ x, int n) {
   int counts[24] = {};
   ROLLED for (int i = 0; i < n; ++i) {

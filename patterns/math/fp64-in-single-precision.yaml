@@ -4,8 +4,8 @@ name: fp64-in-single-precision
 title: FP64 in float code
 summary: Floats are widened to double, computed on, and narrowed again.
 meaning: |
-  No double comes from memory or goes to it, so the width arises inside the expression: mostly from
-  a literal without `f`, or from a function such as `exp` in place of `expf`.
+  No double comes from global or shared memory or goes to it, so the width arises inside the
+  expression: mostly from a literal without `f`, or from a function such as `exp` in place of `expf`.
 signatures:
   - variant: accumulator
     about: A loop sums floats in a double, which may be deliberate.
@@ -19,7 +19,7 @@ signatures:
         within: 20
         operands: [{is: carried}]
         bind: first
-      loaded: {says: no double from memory takes part, op: &loads [LDG, LDS, LD], feeds: sum, through: &double {op: [double-math, select]}, within: 8, need: absent}
+      loaded: {says: no double from memory takes part, op: &loads [LDG, LDS, LD], feeds: sum, through: &double {op: [double-math, select, SHFL]}, within: 8, need: absent}
       stored: {says: the sum is not stored as a double, op: &stores [STG, ST, RED, REDG, ATOMG], reads: sum, through: {op: [double-math, select, SHFL]}, within: 40, need: absent}
     metrics: {conversions: count(widen)}
     raises:
@@ -36,6 +36,7 @@ signatures:
         within: 32
       work: {says: FP64 arithmetic lies between, op: [double-math, CALL], feeds: narrow, through: *flow, within: 32}
       loaded: {says: no double from memory takes part, op: *loads, lacks: CONSTANT, bytes: [8, 16], feeds: narrow, through: *double, within: 8, need: absent}
+      stored: {says: no double is stored, op: *stores, bytes: [8, 16], reads: widen, operand: data, through: *double, within: 8, need: absent}
       read_only: {says: "nor a read-only one, but for the coefficients of a routine", op: LDG.CONSTANT, bytes: [8, 16], feeds: narrow, through: *double, within: 8, need: absent}
       table: {operands: [{is: symbol}], feeds: read_only, operand: address, through: {op: index-math}, within: 2, need: absent}
     metrics: {conversions: count(widen), fp64_instructions: count(work)}

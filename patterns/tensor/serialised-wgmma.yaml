@@ -10,7 +10,7 @@ signatures:
     about: Every MMA of the kernel is its own batch and is awaited before the next.
     role: compute
     steps:
-      mma: {says: an MMA closes its batch, op: warpgroup-mma, operands: [{name: gsb0}]}
+      mma: {says: an MMA closes its batch, op: warpgroup-mma, operands: [{name: gsb0}, {at: result, value: $sum}]}
       batched: {says: no MMA of the kernel shares a batch, op: warpgroup-mma, not: {operands: [{name: gsb0}]}, need: absent}
       earlier: {says: no MMA of the kernel starts while another is in flight, op: warpgroup-mma, need: absent}
       overlapping:
@@ -19,8 +19,17 @@ signatures:
         without: &drain {op: WARPGROUP.DEPBAR, operands: [{at: b, const: 0}]}
       wait: {says: a wait for 0 follows it, op: WARPGROUP.DEPBAR, operands: [{at: b, const: 0}], after: mma, nearest: true}
       arrive: {says: WARPGROUP.ARRIVE comes before it, op: WARPGROUP.ARRIVE, before: mma, nearest: true, need: optional}
+      continued: {says: a later MMA goes on with its accumulator, op: warpgroup-mma, operands: [{at: accumulator, value: $sum}], after: wait, bind: none, need: optional}
+      next:
+        says: the next MMA follows with no work between
+        op: warpgroup-mma
+        after: wait
+        nearest: true
+        without: &work {op: [BAR, SYNCS, MUFU, float-math, half-math, F2FP, LDSM, LDS, STSM, STS]}
+        bind: none
+        need: optional
     per: kernel
-    where: count(mma) >= 2
+    where: [count(mma) >= 2, count(continued) + count(next) >= 1]
     metrics: {mmas: count(mma)}
     raises:
       message: Each of the kernel's {mmas} warpgroup MMAs is awaited before the next starts.
@@ -36,7 +45,7 @@ signatures:
         same_iteration: true
         nearest: true
         within: 96
-        without: &work {op: [BAR, SYNCS, MUFU, float-math, half-math, F2FP, LDSM, LDS, STSM, STS]}
+        without: *work
       second:
         says: the next MMA goes on with the same accumulator
         op: warpgroup-mma
@@ -73,3 +82,4 @@ examples:
   - {file: async/wgmma, kernels: split_in_two, variant: split-batch, raises: true}
 near_misses:
   - {file: async/wgmma, kernels: [batch_of_four, one_batch_in_flight, single_mma, two_gemms, two_stages_per_trip, read_too_early]}
+  - {file: findings/hopper, kernels: [either_arm_clean, two_products_clean]}

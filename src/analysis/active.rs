@@ -1,70 +1,33 @@
 //! Which lanes of a warp run an instruction.
 
+use rustc_hash::FxHashSet;
+
 use super::{
-    Analysis, BlockId, Cfg, Source, ValueId,
-    expression::Expression,
-    lanes::{Lanes, Warp},
-    numbering::GuardNames,
+    Analysis, BlockId, Cfg, Cold, condition::Condition, lanes::Warp, numbering::GuardNames,
 };
-use crate::isa::{File, Instruction, Operand, Reg, Value, sym};
+use crate::isa::sym;
 
-/// How many blocks are looked at to tell whether lanes arrive somewhere together.
-const MAX_ARM: usize = 16;
+/// How many blocks are looked at to tell whether parted lanes meet again.
+const MAX_PARTED: usize = 256;
 
-/// How long a chain of predicates may be.
-const MAX_DEPTH: u32 = 96;
-
-/// What is known of a predicate across the lanes.
+/// The lanes that run some code, whenever any do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Condition {
-    /// A bit for each lane in which it holds.
-    Exact(u32),
-    /// The same in every lane.
-    Uniform,
-    /// An index below a run-time limit, as in `i < n`: it holds in every lane but at an edge.
-    Within,
-    /// The opposite: it holds at an edge, in any number of lanes.
-    Beyond,
-    /// It may single out any lanes.
-    Unknown,
+pub(super) struct Running {
+    pub lanes: u32,
+    /// Whether all of them were taken to pass a check against a run-time limit.
+    pub bounded: bool,
 }
 
-impl Condition {
-    const TRUE: Self = Self::Exact(u32::MAX);
-
-    pub fn is_uniform(self) -> bool {
-        matches!(self, Self::Uniform | Self::Exact(0 | u32::MAX))
-    }
-
-    fn negated_if(self, negate: bool) -> Self {
-        match self {
-            Self::Exact(lanes) if negate => Self::Exact(!lanes),
-            Self::Within if negate => Self::Beyond,
-            Self::Beyond if negate => Self::Within,
-            other => other,
+impl Running {
+    fn combine(self, other: Self, join: fn(u32, u32) -> u32) -> Self {
+        Self {
+            lanes: join(self.lanes, other.lanes),
+            bounded: self.bounded || other.bounded,
         }
     }
 
-    fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Exact(a), Self::Exact(b)) => Self::Exact(a & b),
-            (Self::Exact(0), _) | (_, Self::Exact(0)) => Self::Exact(0),
-            (Self::TRUE, only) | (only, Self::TRUE) => only,
-            (Self::Uniform, Self::Uniform) => Self::Uniform,
-            (Self::Uniform | Self::Within, Self::Uniform | Self::Within) => Self::Within,
-            (Self::Beyond, Self::Uniform | Self::Within | Self::Beyond)
-            | (Self::Uniform | Self::Within, Self::Beyond) => Self::Beyond,
-            _ => Self::Unknown,
-        }
-    }
-
-    /// The lanes that pass, whenever any do.
-    fn lanes(self) -> Option<u32> {
-        match self {
-            Self::Exact(lanes) => Some(lanes),
-            Self::Uniform | Self::Within => Some(u32::MAX),
-            Self::Beyond | Self::Unknown => None,
-        }
+    fn under(self, condition: Condition) -> Option<Self> {
+        Some(self.combine(condition.lanes()?, |a, b| a & b))
     }
 }
 
@@ -74,196 +37,52 @@ impl Analysis<'_> {
         let block = &self.cfg[block];
         block.has_second_condition || self.digest.steps[block.last()].guard != GuardNames::ALWAYS
     }
-}
 
-impl Warp<'_> {
-    pub fn condition(&mut self, value: ValueId) -> Condition {
-        if self.analysis.values.reg(value).file == File::UP {
-            return Condition::Uniform;
-        }
-        if let place @ 1.. = self.places[value.index()] {
-            return self.conditions[place as usize - 1].1;
-        }
-        let Source::Written(at) = self.analysis.values.source(value) else {
-            return Condition::Unknown;
-        };
-        if self.depth >= MAX_DEPTH {
-            return Condition::Unknown;
-        }
-        self.depth += 1;
-        let condition = match self.comparison(at, self.analysis.values.reg(value)) {
-            Some(condition) => condition,
-            None if self.result_is_uniform(at) => Condition::Uniform,
-            // All lanes of a warp see an mbarrier's phase, sooner or later.
-            None if self.analysis.opcodes[at] == sym::SYNCS => Condition::Uniform,
-            None => Condition::Unknown,
-        };
-        self.depth -= 1;
-        self.conditions.push((value, condition));
-        self.places[value.index()] = self.conditions.len() as u32;
-        condition
-    }
-
-    fn predicate(&mut self, at: usize, reg: Reg, negated: bool) -> Condition {
-        let condition = match self.analysis.values.read(at, reg) {
-            _ if reg.is_constant() => Condition::TRUE,
-            Some(value) => self.condition(value),
-            None => Condition::Unknown,
-        };
-        condition.negated_if(negated)
-    }
-
-    fn predicate_operand(&mut self, at: usize, operand: &Operand) -> Option<Condition> {
-        let reg = operand.reg().filter(|reg| reg.file.is_predicate())?;
-        Some(self.predicate(at, reg, operand.inverted()))
-    }
-
-    /// The first result of an `ISETP`, or the test for zero of a `LOP3`.
-    fn comparison(&mut self, at: usize, result: Reg) -> Option<Condition> {
-        let analysis = self.analysis;
-        let instruction = &analysis.code.view(at).build();
-        let sources = instruction.sources();
-        if instruction.results().first()?.reg() != Some(result) {
-            return None;
-        }
-        let mut input = |index: usize| self.term(analysis.term(at, sources.get(index)?, 0)?);
-        match instruction.opcode() {
-            sym::LOP3 => {
-                let terms = [input(0)?, input(1)?, input(2)?];
-                let Value::Int(table) = sources.get(3)?.value() else {
-                    return None;
+    /// Whether every lane that leaves `top` comes to `join`, which `top` dominates, or traps.
+    fn meet_again(&self, top: BlockId, join: BlockId) -> bool {
+        let Self { cfg, loops, .. } = self;
+        let (mut stack, mut seen) = (vec![top], FxHashSet::default());
+        while let Some(block) = stack.pop() {
+            let ends = matches!(self.opcodes[cfg[block].last()], sym::EXIT | sym::RET);
+            let next_trip = |&next: &BlockId| {
+                let round_both = |id| {
+                    loops[id].header == next && loops.contains(id, top) && loops.contains(id, join)
                 };
-                let plain = self.predicate_operand(at, sources.get(4)?)? == Condition::Exact(0);
-                (plain && terms.iter().all(|term| term.unknown == 0)).then(|| {
-                    let [a, b, c] = terms.map(|term| self.vector(term));
-                    let set = |i: usize| Expression::logic(table as u8, [a[i], b[i], c[i]]) != 0;
-                    Condition::Exact(mask(set))
-                })
-            }
-            sym::ISETP => {
-                let own = match (instruction.has(sym::EX), input(0), input(1)) {
-                    // The low halves of a 64-bit comparison decide what kind it is.
-                    (true, ..) => match self.predicate_operand(at, sources.get(3)?)? {
-                        bound @ (Condition::Within | Condition::Beyond) => bound,
-                        _ => return None,
-                    },
-                    (_, a, b) => self.compare(instruction, a?, b?)?,
-                };
-                let other = self.predicate_operand(at, sources.get(2)?)?;
-                let or = instruction.has(sym::OR);
-                let both = own.negated_if(or).and(other.negated_if(or)).negated_if(or);
-                (!instruction.has(sym::XOR)).then_some(both)
-            }
-            _ => None,
-        }
-    }
-
-    fn compare(&self, instruction: &Instruction, a: Lanes, b: Lanes) -> Option<Condition> {
-        let relation = *instruction.modifiers().first()?;
-        if a.unknown | b.unknown != 0 {
-            if a.is_uniform() && b.is_uniform() {
-                return Some(Condition::Uniform);
-            }
-            // The index is the side that grows from lane to lane.
-            let growth = |lanes: Lanes| -> i64 {
-                let steps = self.steps[lanes.steps as usize].iter();
-                steps.map(|step| i64::from(step.cast_signed())).sum()
+                loops.innermost(next).is_some_and(round_both)
             };
-            let first_is_index = growth(a) >= growth(b);
-            return Some(match relation {
-                sym::LT | sym::LE => Condition::Beyond.negated_if(first_is_index),
-                sym::GT | sym::GE => Condition::Within.negated_if(first_is_index),
-                _ => Condition::Unknown,
-            });
-        }
-        let holds = match relation {
-            sym::EQ => std::cmp::Ordering::is_eq,
-            sym::NE => std::cmp::Ordering::is_ne,
-            sym::LT => std::cmp::Ordering::is_lt,
-            sym::LE => std::cmp::Ordering::is_le,
-            sym::GT => std::cmp::Ordering::is_gt,
-            sym::GE => std::cmp::Ordering::is_ge,
-            _ => return None,
-        };
-        let sign = if instruction.has(sym::U32) {
-            0
-        } else {
-            1 << 31
-        };
-        let (a, b) = (self.vector(a), self.vector(b));
-        let wide = instruction.has(sym::U64) || instruction.has(sym::S64);
-        (!wide).then(|| Condition::Exact(mask(|i| holds((a[i] ^ sign).cmp(&(b[i] ^ sign))))))
-    }
-
-    fn guard(&mut self, at: usize) -> Condition {
-        let negated = self.analysis.digest.steps[at].guard & 1 == 1;
-        let predicate = self.analysis.values.guard(at);
-        predicate
-            .map_or(Condition::TRUE, |value| self.condition(value))
-            .negated_if(negated)
-    }
-
-    pub fn guard_is_uniform(&mut self, at: usize) -> bool {
-        self.guard(at).is_uniform()
-    }
-
-    /// When the branch or exit that ends `block` is taken.
-    fn taken(&mut self, block: BlockId) -> Condition {
-        let analysis = self.analysis;
-        let at = analysis.cfg[block].last();
-        let branch = &analysis.code[at];
-        let is_plain = !analysis.cfg[block].has_second_condition;
-        match analysis.opcodes[at] {
-            sym::BRA | sym::EXIT if is_plain => self.guard(at),
-            sym::BRA if branch.has(sym::DIV) || branch.has(sym::CONV) => Condition::Uniform,
-            sym::BRA | sym::EXIT | sym::RET | sym::CALL if analysis.cfg.call_at(at).is_none() => {
-                let second = branch.operands().first();
-                let second = second.and_then(|op| self.predicate_operand(at, op));
-                self.guard(at).and(second.unwrap_or(Condition::TRUE))
+            let next = cfg.successors(block);
+            if ends || next.iter().any(next_trip) || seen.len() > MAX_PARTED {
+                return false;
             }
-            _ if analysis.cfg.successors(block).len() > 1 => Condition::Unknown,
-            _ => Condition::Exact(0),
+            let open = |&next: &BlockId| {
+                next != join && self.cold_block(next) != Some(Cold::Trap) && seen.insert(next)
+            };
+            stack.extend(next.iter().copied().filter(open));
         }
-    }
-
-    /// Whether all lanes take the same way from the block's dominator to it.
-    pub fn arrives_together(&mut self, block: BlockId) -> bool {
-        let cfg = &self.analysis.cfg;
-        let top = cfg.dominator(block);
-        let mut forward =
-            (cfg.predecessors(block).iter()).filter(|&&p| !cfg.block_dominates(block, p));
-        forward.all(|&from| {
-            let mut arm = std::iter::successors(Some(from), |&b| cfg.dominator(b)).take(MAX_ARM);
-            let decided = arm.find_map(|b| {
-                match cfg.successors(b).len() > 1 && !self.taken(b).is_uniform() {
-                    true => Some(false),
-                    false => (Some(b) == top).then_some(true),
-                }
-            });
-            decided == Some(true)
-        })
+        true
     }
 }
 
 /// The lanes that enter each block, worked out on demand.
-pub(super) struct Active(Vec<Option<Option<u32>>>);
+pub(super) struct Active(Vec<Option<Option<Running>>>);
 
 impl Active {
     pub fn new(cfg: &Cfg) -> Self {
         Self(vec![None; cfg.blocks.len()])
     }
 
-    /// The lanes that run the instruction, whenever any do, if they can be told.
-    pub fn at(&mut self, warp: &mut Warp<'_>, at: usize) -> Option<u32> {
+    /// The lanes that run the instruction, if they can be told.
+    pub fn at(&mut self, warp: &mut Warp<'_>, at: usize) -> Option<Running> {
         let entering = self.entering(warp, warp.analysis.cfg.block_of(at))?;
-        Some(entering & warp.guard(at).lanes()?)
+        entering.under(warp.guard(at))
     }
 
-    fn entering(&mut self, warp: &mut Warp<'_>, block: BlockId) -> Option<u32> {
+    fn entering(&mut self, warp: &mut Warp<'_>, block: BlockId) -> Option<Running> {
         if let Some(known) = self.0[block.index()] {
             return known;
         }
-        let cfg = &warp.analysis.cfg;
+        let analysis = warp.analysis;
+        let cfg = &analysis.cfg;
         let earlier = |block: BlockId| {
             let predecessors = cfg.predecessors(block).iter().copied();
             predecessors.filter(move |&from| cfg.rank(from) < cfg.rank(block))
@@ -280,30 +99,25 @@ impl Active {
                 continue;
             }
             let edges = earlier(top).map(|from| {
-                let falls = cfg[from].range().end == cfg[top].first()
-                    && warp.analysis.ends_conditionally(from);
+                let falls =
+                    cfg[from].range().end == cfg[top].first() && analysis.ends_conditionally(from);
                 let taken = match cfg.successors(from).len() > 1 || falls {
                     true => warp.taken(from).negated_if(falls),
                     false => Condition::TRUE,
                 };
-                Some(self.0[from.index()]?? & taken.lanes()?)
+                self.0[from.index()]??.under(taken)
             });
-            let all = edges.reduce(|a, b| Some(a? | b?));
+            let all = edges.reduce(|a, b| Some(a?.combine(b?, |a, b| a | b)));
             let lanes = match all {
                 // Who enters a callee is unknown.
-                None => (top == BlockId(0) && warp.analysis.entry).then_some(u32::MAX),
-                // Take the lanes that an unknown branch parted to have met again.
-                Some(None) if earlier(top).nth(1).is_some() => {
-                    cfg.dominator(top).and_then(|up| self.0[up.index()]?)
-                }
+                None => (Condition::TRUE.lanes()).filter(|_| top == BlockId(0) && analysis.entry),
+                Some(None) if earlier(top).nth(1).is_some() => cfg
+                    .dominator(top)
+                    .and_then(|up| self.0[up.index()]?.filter(|_| analysis.meet_again(up, top))),
                 Some(lanes) => lanes,
             };
             self.0[top.index()] = Some(lanes);
         }
         self.0[block.index()]?
     }
-}
-
-fn mask(holds: impl Fn(usize) -> bool) -> u32 {
-    (0..32).fold(0, |mask, lane| mask | u32::from(holds(lane)) << lane)
 }

@@ -10,7 +10,7 @@ use super::{
     numbering::GuardNames,
 };
 use crate::{
-    isa::{Instruction, Symbol, Value, sym},
+    isa::{FloatFormat, Instruction, Operand, Reg, Symbol, Value, View, sym},
     offset::Offset,
 };
 
@@ -173,7 +173,8 @@ impl Tally {
             }
             Class::Sync => self.count_wait(&analysis.code.view(at).build()),
             Class::Float(precision) => {
-                self.figures.float_operations += float_operations(instruction, opcode, precision);
+                self.figures.float_operations +=
+                    float_operations(analysis.code.view(at), precision);
             }
             _ => {}
         }
@@ -371,19 +372,41 @@ fn shape_size(text: &str) -> Option<u64> {
     with_m("168", 16).or_else(|| with_m("88", 8))
 }
 
-fn float_operations(instruction: &Instruction, opcode: Symbol, precision: Precision) -> u64 {
+fn float_operations(view: View<'_>, precision: Precision) -> u64 {
     use sym::*;
-    let is_zero =
-        |operand: &crate::isa::Operand| operand.reg().is_some_and(|reg| reg.is_constant());
-    // With a zero operand, half arithmetic only loads a constant or converts.
-    if precision == Precision::Half && instruction.sources().first().is_some_and(is_zero) {
-        return 0;
-    }
-    let per_thread = match opcode {
+    let per_thread = match view.like().opcode() {
+        _ if precision == Precision::Half => half_operations(view),
         FADD | FMUL | DADD | DMUL | FHADD => 1,
-        FFMA | DFMA | FHFMA | FADD2 | FMUL2 | HADD2 | HMUL2 => 2,
-        FFMA2 | HFMA2 => 4,
+        FFMA | DFMA | FHFMA | FADD2 | FMUL2 => 2,
+        FFMA2 => 4,
         _ => 0,
     };
     per_thread * u64::from(WARP)
+}
+
+/// The compiler writes additions and multiplications as `HFMA2` too, and scalars as pairs.
+fn half_operations(view: View<'_>) -> u64 {
+    let (opcode, sources) = (view.like().opcode(), view.like().sources());
+    let is_zero = |operand: &Operand| operand.reg().is_some_and(Reg::is_constant);
+    let is_one = |index: usize| {
+        let value = view.source(index).map(|operand| operand.value());
+        matches!(
+            value,
+            Some(Value::Float(FloatFormat::F16, 0x3c00) | Value::Float(FloatFormat::BF16, 0x3f80))
+        )
+    };
+    let each = match opcode {
+        // With a zero operand, it only loads a constant or converts.
+        _ if sources.first().is_some_and(is_zero) => 0,
+        sym::HADD2 | sym::HMUL2 => 1,
+        sym::HFMA2 => {
+            u64::from(!(is_one(1) && is_one(2))) + u64::from(!sources.last().is_some_and(is_zero))
+        }
+        _ => 0,
+    };
+    let mut registers = sources
+        .iter()
+        .filter(|it| it.reg().is_some_and(|reg| !reg.is_constant()));
+    let is_scalar = registers.all(|it| matches!(it.suffix().as_str(), "H0_H0" | "H1_H1"));
+    if is_scalar { each } else { 2 * each }
 }

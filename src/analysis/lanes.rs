@@ -1,8 +1,11 @@
 //! Works out an integer for all 32 lanes of one warp, up to a term that they share.
 
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use super::{
-    Analysis, Class, Direction, Memory, Source, ValueId,
-    active::Condition,
+    Analysis, BlockId, Class, Direction, Memory, Source, ValueId,
+    condition::Condition,
     expression::{Atom, Expression, Term},
 };
 use crate::isa::{File, Symbol, sym};
@@ -49,7 +52,7 @@ impl Lanes {
         self.steps == 0
     }
 
-    fn constant(self) -> Option<u32> {
+    pub fn constant(self) -> Option<u32> {
         (self.steps == 0 && self.unknown == 0).then_some(self.first)
     }
 }
@@ -72,6 +75,10 @@ pub(super) struct Warp<'a> {
     known: Vec<Option<Lanes>>,
     pub conditions: Vec<(ValueId, Condition)>,
     pub depth: u32,
+    /// The instruction that reads the values which are asked for.
+    pub site: usize,
+    /// By the number of a loop, the blocks that can leave it.
+    pub exits: FxHashMap<u32, SmallVec<[BlockId; 4]>>,
 }
 
 impl<'a> Warp<'a> {
@@ -84,6 +91,8 @@ impl<'a> Warp<'a> {
             known: Vec::new(),
             conditions: Vec::new(),
             depth: 0,
+            site: 0,
+            exits: FxHashMap::default(),
         }
     }
 
@@ -116,8 +125,21 @@ impl<'a> Warp<'a> {
         }
     }
 
-    /// The integer in a general or uniform register.
+    /// The integer in a general or uniform register, as [`site`](Self::site) reads it.
     pub fn value(&mut self, value: ValueId) -> Option<Lanes> {
+        let analysis = self.analysis;
+        let (Source::Written(at) | Source::Join(at) | Source::Guarded(at)) =
+            analysis.values.source(value)
+        else {
+            return self.evaluate(value);
+        };
+        // Lanes that left a loop on different trips took different values with them.
+        if analysis.loop_of(at).is_some() && analysis.values.reg(value).file == File::R {
+            let site = self.site;
+            let around = analysis.loops.around(analysis.cfg.block_of(at));
+            let mut left = around.take_while(|&id| !analysis.in_loop(id, site));
+            left.all(|id| self.leaves_together(id)).then_some(())?;
+        }
         if let place @ 1.. = self.places[value.index()] {
             return self.known[place as usize - 1];
         }
@@ -125,8 +147,10 @@ impl<'a> Warp<'a> {
             return None;
         }
         self.depth += 1;
+        let site = std::mem::replace(&mut self.site, at);
         let lanes = self.evaluate(value);
         self.depth -= 1;
+        self.site = site;
         self.set(value, lanes);
         lanes
     }

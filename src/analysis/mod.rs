@@ -7,6 +7,7 @@ mod calls;
 mod cfg;
 mod class;
 mod cold;
+mod condition;
 mod digest;
 mod dominance;
 mod expression;
@@ -49,6 +50,7 @@ pub use occupancy::{BlockSizeSource, Launch, Limiter, Occupancy, Residency};
 pub use origin::Origin;
 pub use pressure::Pressure;
 pub use roles::{Job, WarpRole};
+pub use schedule::Stop;
 pub use shape::{Cost, Shape};
 pub use values::{Source, ValueId, Values};
 

@@ -5,8 +5,10 @@ use serde::Serialize;
 use super::{
     Analysis, Direction, Memory,
     digest::Accessor,
+    expression::{Atom, Expression},
     hardware::{Hardware, WARP},
 };
+use crate::isa::{Value, sym};
 
 const QUARTERS: u32 = 4;
 const REGISTERS_PER_QUARTER: u32 = 16_384;
@@ -250,5 +252,39 @@ impl Analysis<'_> {
         // A tile is larger than the few barriers that such a kernel may declare.
         self.digest.has_bulk_copy && static_bytes <= reserved
             || self.digest.accessors.iter().any(beyond)
+            || self.shared_bases().any(|base| i64::from(base) >= end)
+    }
+
+    /// From sm_90, an array's address is its offset plus the block's rank shifted to the top byte.
+    fn shared_bases(&self) -> impl Iterator<Item = u32> {
+        let reads_rank = |&at: &usize| {
+            let source = || self.code.like(at).sources().first().map(|it| it.value());
+            matches!(self.opcodes[at], sym::S2R | sym::S2UR)
+                && matches!(source(), Some(Value::Name(name)) if name.as_str() == "SR_CgaCtaId")
+        };
+        let length = if self.target.sm >= 90 {
+            self.code.len()
+        } else {
+            0
+        };
+        let ranks = (0..length)
+            .filter(reads_rank)
+            .flat_map(|at| self.values.writes(at));
+        ranks
+            .flat_map(|rank| self.values.readers(rank))
+            .filter_map(
+                |at| match self.expression(self.values.writes(at).next()?)? {
+                    Expression::MultiplyAdd([_, factor, offset])
+                        if factor.atom == Atom::Constant(1 << 24) =>
+                    {
+                        match offset.plain()? {
+                            Atom::Constant(offset) => Some(offset),
+                            Atom::Value(offset) => self.constant(offset),
+                            _ => None,
+                        }
+                    }
+                    _ => None,
+                },
+            )
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Access, Analysis, Direction, Memory,
-    active::Active,
+    active::{Active, Running},
     digest::Accessor,
     lanes::{Lanes, Vector, Warp},
 };
@@ -26,6 +26,8 @@ pub struct Shape {
     pub stride: Option<i32>,
     /// What that costs.
     pub cost: Cost,
+    /// Whether its lanes were all taken to pass a check against a run-time limit.
+    pub bounded: bool,
 }
 
 /// The cost of one access by one warp.
@@ -56,6 +58,7 @@ struct Footprint {
     warp: usize,
     address: Lanes,
     active: u32,
+    bounded: bool,
 }
 
 impl Analysis<'_> {
@@ -66,36 +69,43 @@ impl Analysis<'_> {
     }
 
     /// The shape of each load, store and copy outside cold code for which it can be derived.
-    pub fn shapes(&self) -> Vec<Shape> {
+    /// `block_size` is what the user says.
+    pub fn shapes(&self, block_size: Option<u32>) -> Vec<Shape> {
         // An undecoded word may write any register.
         if self.digest.has_undecoded {
             return Vec::new();
         }
         let mut warps: Vec<(Warp<'_>, Active)> = Vec::new();
         let mut footprints = Vec::new();
+        let count = |shape: [u32; 3]| shape.into_iter().fold(1, u32::saturating_mul);
+        let most = self
+            .metadata
+            .max_threads
+            .map_or(u32::MAX, count)
+            .min(block_size.unwrap_or(u32::MAX));
+        let threads = self.metadata.required_threads.map_or(most, count);
         for accessor in &self.digest.accessors {
             if matches!(accessor.access.memory, Memory::Global | Memory::Shared)
                 && accessor.access.direction != Direction::Atomic
                 && self.cold(accessor.at).is_none()
             {
-                footprints.extend(self.footprint(accessor, &mut warps));
+                footprints.extend(self.footprint(accessor, threads, &mut warps));
             }
         }
 
-        if !self.warp_layout_is_known() {
-            let static_bytes = self.metadata.shared_bytes.filter(|&bytes| bytes > 0);
-            let overruns = |footprint: &Footprint| {
-                let steps = &warps[footprint.warp].0.steps[footprint.address.steps as usize];
-                let distance = |lane: usize| steps[lane].cast_signed().unsigned_abs();
-                footprint.access.memory == Memory::Shared
-                    && footprint.active == u32::MAX
-                    && static_bytes.is_some_and(|bytes| (0..32).any(|lane| distance(lane) >= bytes))
-            };
-            // Then the block is narrower than the 32 threads that were assumed.
-            if footprints.iter().any(overruns) {
-                return Vec::new();
-            }
+        let static_bytes = self.metadata.shared_bytes.filter(|&bytes| bytes > 0);
+        let overruns = |footprint: &Footprint| {
+            let steps = &warps[footprint.warp].0.steps[footprint.address.steps as usize];
+            let distance = |lane: usize| steps[lane].cast_signed().unsigned_abs();
+            footprint.access.memory == Memory::Shared
+                && footprint.active == u32::MAX
+                && static_bytes.is_some_and(|bytes| (0..32).any(|lane| distance(lane) >= bytes))
+        };
+        // Then fewer lanes run it than were assumed: the limit is lower, or the block narrower.
+        if !self.warp_layout_is_known() && footprints.iter().any(overruns) {
+            return Vec::new();
         }
+        footprints.retain(|footprint| !(footprint.bounded && overruns(footprint)));
 
         let filled = filled_bases(&footprints, &warps);
         let mut known = FxHashMap::default();
@@ -105,6 +115,7 @@ impl Analysis<'_> {
                 access,
                 address,
                 active,
+                bounded,
                 ..
             } = footprint;
             let matrices = matches!(self.opcodes[at], sym::LDSM | sym::STSM);
@@ -139,7 +150,12 @@ impl Analysis<'_> {
             {
                 *is_filled = filled.get(&footprint.base()).copied().unwrap_or(true);
             }
-            Shape { at, stride, cost }
+            Shape {
+                at,
+                stride,
+                cost,
+                bounded,
+            }
         });
         shapes.collect()
     }
@@ -151,14 +167,11 @@ impl Analysis<'_> {
             access,
             address,
         }: &Accessor,
+        threads: u32,
         warps: &mut Vec<(Warp<'s>, Active)>,
     ) -> Option<Footprint> {
         let (address, scale) = address?;
         let base = self.values.read(at, address.base?)?;
-        let limit = self.metadata.required_threads.or(self.metadata.max_threads);
-        let threads = limit.map_or(u32::MAX, |shape| {
-            shape.into_iter().fold(1, u32::saturating_mul)
-        });
         for (index, &number) in WARPS
             .iter()
             .enumerate()
@@ -168,9 +181,11 @@ impl Analysis<'_> {
                 warps.push((Warp::new(self, number), Active::new(&self.cfg)));
             }
             let (warp, active) = &mut warps[index];
+            warp.site = at;
             let base = warp.value(base)?;
             let present = u32::MAX.unbounded_shr(32u32.saturating_sub(threads - number * 32));
-            let active = active.at(warp, at)? & present;
+            let Running { lanes, bounded } = active.at(warp, at)?;
+            let active = lanes & present;
             if active != 0 {
                 let mut lanes = warp.multiply(base, scale.into());
                 lanes.first = lanes.first.wrapping_add(address.offset as u32);
@@ -184,6 +199,7 @@ impl Analysis<'_> {
                     warp: index,
                     address: lanes,
                     active,
+                    bounded,
                 });
             }
         }

@@ -7,6 +7,7 @@ mod model;
 mod pipeline;
 mod recurring;
 mod regions;
+mod repeats;
 
 pub use gaps::Gap;
 pub use loops::LoopAudit;
@@ -14,3 +15,4 @@ pub use model::{KernelAudit, ModuleAudit, Resources, Skipped};
 pub use pipeline::{Auditor, ModuleAuditor};
 pub use recurring::{Cluster, RecurringGaps};
 pub use regions::{Region, Role};
+pub use repeats::Repeats;

@@ -50,6 +50,9 @@ pub struct KernelAudit {
     /// Their distinct opcodes; `None` stands for words of which not even that is known.
     #[serde(skip)]
     pub undecoded_opcodes: Vec<Option<Symbol>>,
+    /// Whether it is from a dump that does not name all its callees.
+    #[serde(skip)]
+    pub lacks_names: bool,
     /// What it takes.
     pub resources: Resources,
     /// How many of its warps fit on a multiprocessor.
@@ -64,7 +67,7 @@ pub struct KernelAudit {
     pub regions: Vec<Region>,
     /// Ordered by first offset.
     #[serde(skip)]
-    pub matches: Vec<Match>,
+    pub matches: Arc<[Match]>,
     /// The most pressing first.
     pub findings: Vec<Finding>,
     /// Ascending.

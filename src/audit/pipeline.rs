@@ -1,11 +1,16 @@
 //! From a module to its audit: decode, analyse, match, segment, and raise findings.
 
+use std::{cell::LazyCell, ops::Deref};
+
 use rayon::prelude::*;
 
-use super::{KernelAudit, ModuleAudit, Resources, findings, gaps, loops, regions::Segments};
+use super::{
+    KernelAudit, ModuleAudit, Repeats, Resources, findings, gaps, loops, regions::Segments,
+    repeats::Fingerprint,
+};
 use crate::{
-    analysis::{Analysis, Class},
-    cubin::{Kernel, Module, names},
+    analysis::{Analysis, Callee, Class},
+    cubin::{Kernel, Metadata, Module, names},
     input::Origin,
     isa::{Isa, Section, Symbol, Tables, sym},
     pattern::{Library, Matcher, Matches},
@@ -31,21 +36,22 @@ pub struct ModuleAuditor<'a> {
 }
 
 impl Auditor {
-    /// Audits every kernel of `module`, in parallel.
-    pub fn module(&self, origin: &Origin, module: &Module<'_>) -> ModuleAudit {
-        self.module_with(origin, module, |_, _| ()).0
-    }
-
-    /// The same, and what `visit` makes of each kernel while its analysis is at hand.
-    pub fn module_with<T: Send>(
+    /// Audits every kernel of `module` in parallel, and gives what `visit` makes of each while its
+    /// analysis is at hand. A kernel that is among `repeats` is analysed only if `visit` asks.
+    pub fn module<T: Send>(
         &self,
         origin: &Origin,
         module: &Module<'_>,
-        visit: impl Fn(&Analysis<'_>, &mut KernelAudit) -> T + Sync,
+        repeats: &Repeats,
+        visit: impl Fn(&dyn Deref<Target = Analysis<'_>>, &KernelAudit) -> T + Sync,
     ) -> (ModuleAudit, Vec<T>) {
         let auditor = self.prepare(module);
-        let audit =
-            |kernel| auditor.inspect(kernel, |analysis, mut it| (visit(analysis, &mut it), it));
+        let audit = |kernel: &Kernel<'_>| {
+            let code = LazyCell::new(|| Section::new(auditor.isa, &kernel.code));
+            let analysis = LazyCell::new(|| Analysis::new(module.target, kernel, &code));
+            let audit = auditor.audit_once(kernel, &analysis, repeats);
+            (visit(&analysis, &audit), audit)
+        };
         let (visited, kernels) = module.kernels.par_iter().map(audit).unzip();
         let toolkit = module.producer.toolkit;
         let audit = ModuleAudit {
@@ -79,36 +85,88 @@ impl ModuleAuditor<'_> {
     ) -> T {
         let code = Section::new(self.isa, &kernel.code);
         let analysis = Analysis::new(self.target, kernel, &code);
-        let matches = self.matcher.run(kernel, &analysis);
-        let segments = Segments::new(&analysis, &matches.matches);
+        visit(&analysis, self.audit(kernel, &analysis))
+    }
+
+    fn audit_once(
+        &self,
+        kernel: &Kernel<'_>,
+        analysis: &dyn Deref<Target = Analysis<'_>>,
+        repeats: &Repeats,
+    ) -> KernelAudit {
+        let fingerprint = self.fingerprint(kernel);
+        if let Some(mut audit) = repeats.get(fingerprint) {
+            if audit.name != kernel.name {
+                audit.name = kernel.name.to_string();
+                audit.demangled = names::demangle(&kernel.name).into_owned();
+            }
+            return audit;
+        }
+        let audit = self.audit(kernel, analysis);
+        // What such a call leads to may be told by the module's own symbols.
+        let mut calls = analysis.cfg.calls.iter();
+        if !calls.any(|call| call.callee == Callee::External) {
+            repeats.keep(fingerprint, &audit);
+        }
+        audit
+    }
+
+    /// Equal for two kernels only if their audits differ in no more than their names.
+    fn fingerprint(&self, kernel: &Kernel<'_>) -> Fingerprint {
+        let Kernel {
+            name: _,
+            entry,
+            code,
+            metadata,
+        } = kernel;
+        let metadata = Metadata {
+            section: metadata.section.and(Some(0)),
+            ..metadata.clone()
+        };
+        Fingerprint::of((
+            self.target,
+            entry,
+            code,
+            metadata,
+            self.matcher.surroundings(kernel),
+        ))
+    }
+
+    fn audit(&self, kernel: &Kernel<'_>, analysis: &Analysis<'_>) -> KernelAudit {
+        let matches = self.matcher.run(kernel, analysis);
+        let segments = Segments::new(analysis, &matches.matches);
         let findings = findings::raise(
-            &analysis,
+            analysis,
             &matches,
             &|id| segments.main_loop(id).is_some(),
             self.options,
         );
-        let Matches { matches, explained } = matches;
-        let (undecoded, undecoded_opcodes) = self.undecoded(&analysis);
+        let Matches {
+            matches,
+            explained,
+            lacks_names,
+        } = matches;
+        let (undecoded, undecoded_opcodes) = self.undecoded(analysis);
         let judged = &explained[..analysis.cfg.padding];
         let share = judged.iter().filter(|&&it| it).count() as f64 / judged.len() as f64;
-        let audit = KernelAudit {
+        KernelAudit {
             name: kernel.name.to_string(),
             demangled: names::demangle(&kernel.name).into_owned(),
             entry: kernel.entry,
-            instructions: code.len(),
+            instructions: analysis.code.len(),
             undecoded,
-            resources: resources(&analysis, &undecoded_opcodes),
+            resources: resources(analysis, &undecoded_opcodes),
             undecoded_opcodes,
+            lacks_names,
             occupancy: analysis.occupancy(self.options.launch),
             warp_roles: analysis.warp_roles(),
-            loops: loops::audit(&analysis, &segments),
+            loops: loops::audit(analysis, &segments),
             explained: (undecoded < judged.len()).then(|| (share * 1e4).round() / 1e4),
-            gaps: gaps::find(&analysis, &explained),
+            gaps: gaps::find(analysis, &explained),
             regions: segments.regions,
-            matches,
+            matches: matches.into(),
             findings,
-        };
-        visit(&analysis, audit)
+        }
     }
 
     /// How many words are undecoded, and their distinct opcodes.

@@ -1,6 +1,6 @@
 //! `sass-audit audit`, which is also the command when none is named.
 
-use std::{collections::BTreeMap, io::Write, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, io::Write, mem::ManuallyDrop, path::PathBuf, sync::Arc};
 
 use anyhow::Context;
 use serde::Serialize;
@@ -16,7 +16,9 @@ use super::{
     tables::TableArgs,
 };
 use crate::{
-    audit::{Auditor, Cluster, KernelAudit, ModuleAudit, RecurringGaps, Skipped, findings},
+    audit::{
+        Auditor, Cluster, KernelAudit, ModuleAudit, RecurringGaps, Repeats, Skipped, findings,
+    },
     cubin::Module,
     gate::{Ledger, Verdict},
     input::{Event, Inputs, Origin},
@@ -107,7 +109,7 @@ pub(super) fn run(args: &AuditArgs) -> anyhow::Result<Status> {
     let gate = args.gate.open(&auditor)?;
     let gate_files = gate.as_ref().map_or(&[][..], |gate| &gate.read);
     let read = [&inputs.paths[..], &args.tables.files[..], gate_files].concat();
-    let new_baseline = args.gate.new_baseline(&read)?;
+    let new_baseline = args.gate.new_baseline(&read, &args.reports)?;
     let files = args
         .reports
         .iter()
@@ -124,10 +126,8 @@ pub(super) fn run(args: &AuditArgs) -> anyhow::Result<Status> {
         let status = &mut judgement.status;
         let damaged = *status == Status::Incomplete;
         let verdict = gate.close(&ledger, &inputs.filter, new_baseline, status)?;
-        summary.gate = verdict
-            .as_ref()
-            .map(|it| report::gate::outcome(it, damaged));
-        judgement.verdict = verdict;
+        summary.gate = Some(report::gate::outcome(&verdict, damaged));
+        judgement.verdict = Some(verdict);
     }
     judgement.diagnostics.finish(judgement.verdict.as_ref());
     // A log must say why the job failed, even if standard output is meant for a program.
@@ -166,16 +166,14 @@ fn stream(
     let (mut summary, maps) = (Summary::default(), wanted(Format::Html));
     let (mut recurring, mut undecoded) = (RecurringGaps::default(), Undecoded::default());
 
+    // The process is about to end, and freeing these would take a hundredth of its time.
+    let repeats = ManuallyDrop::new(Repeats::default());
     let gate = ledger.as_ref().map(|ledger| ledger.gate);
     let work = |origin: &Origin, module: &Module<'_>| {
         let decoded = auditor.tables.get(module.target).is_some();
-        let (mut audit, visited) = auditor.module_with(origin, module, |analysis, audit| {
+        let (mut audit, visited) = auditor.module(origin, module, &repeats, |analysis, audit| {
             let judged = gate.map(|gate| gate.judge(&auditor.library, analysis, audit, decoded));
             let json = as_json.then(|| report::json::kernel(audit));
-            // The next kernel then gets memory that is still in the cache.
-            if !summarised {
-                shed(audit);
-            }
             (judged, json)
         });
         let (judged, kernels): (Vec<_>, Vec<_>) = visited.into_iter().unzip();
@@ -185,7 +183,7 @@ fn stream(
         audit.kernels.iter_mut().for_each(shed);
         (json, records, audit, judged)
     };
-    let status = inputs::stream(inputs, work, |event| {
+    let (status, tally) = inputs::tally(inputs, work, |event| {
         match event {
             Event::Module(origin, (json, records, audit, judged)) => {
                 if let Some(ledger) = &mut ledger {
@@ -214,6 +212,9 @@ fn stream(
         }
         Ok(())
     })?;
+    if let Some(ledger) = ledger {
+        ledger.tally = tally;
+    }
     undecoded.tell(inputs);
     summary.recurring_gaps = recurring.ranked(RECURRING_GAPS);
     let judgement = Judgement {

@@ -113,6 +113,17 @@ pub(super) fn run(args: &DiffArgs) -> anyhow::Result<Status> {
     }
     let mut notices = notices(&comparison, &kernels);
     notices.iter().for_each(output::notice);
+    // Standard error was told of the following while the sides were read.
+    for side in [old, new] {
+        let (name, native) = (side.inputs.name(), side.targets());
+        let lacking = side
+            .uncompiled
+            .difference(&native)
+            .filter(|_| !native.is_empty());
+        notices.extend(
+            lacking.map(|sm| format!("{name}: no SASS for sm_{sm}, so that code is not compared")),
+        );
+    }
     notices.extend(
         skipped
             .iter()
@@ -170,7 +181,7 @@ fn read(mut inputs: Inputs, skipped: &mut Vec<Skipped>) -> anyhow::Result<Side> 
         match event {
             Event::Module(origin, (toolkit, records)) => side.add(origin, toolkit, records),
             Event::Error(error) => skipped.push(Skipped::from(&error)),
-            Event::Uncompiled(_) => {}
+            Event::Uncompiled(code) => drop(side.uncompiled.insert(code.target.sm)),
         }
         Ok(())
     })?;
@@ -178,15 +189,20 @@ fn read(mut inputs: Inputs, skipped: &mut Vec<Skipped>) -> anyhow::Result<Side> 
 }
 
 fn notices(comparison: &Comparison<'_>, kernels: &[KernelDiff]) -> Vec<String> {
-    let sides = [comparison.old, comparison.new].into_iter();
-    let mut notices: Vec<_> = (sides.filter(|side| side.lacks_words()))
-        .map(|side| {
-            format!(
-                "{}: the dump has no hex words, so control fields are not compared",
-                side.inputs.name()
-            )
-        })
-        .collect();
+    let mut notices = Vec::new();
+    for side in [comparison.old, comparison.new] {
+        let name = side.inputs.name();
+        if side.has_dump() {
+            notices.push(format!(
+                "{name}: a dump has no data and may lack relocations and attributes, so a change to those can go unseen"
+            ));
+        }
+        if side.lacks_words() {
+            notices.push(format!(
+                "{name}: the dump has no hex words, so control fields are not compared"
+            ));
+        }
+    }
     let (old, new) = (comparison.old.targets(), comparison.new.targets());
     if !old.is_empty() && !new.is_empty() && old.is_disjoint(&new) {
         notices

@@ -20,8 +20,8 @@ use crate::{
     report::{self, words::counted},
 };
 
-/// What `--baseline` guards when nothing else says.
-const BASELINE_DEFAULT: [&str; 4] = ["warning", "spill", "spill-in-loop", "local-array"];
+/// What a baseline guards when nothing else says, sorted.
+const BASELINE_DEFAULT: [&str; 4] = ["local-array", "spill", "spill-in-loop", "warning"];
 /// The one finding rule that only an option raises.
 const REGISTER_TARGET: &str = "register-target";
 
@@ -63,7 +63,10 @@ pub struct OpenGate {
     pub gate: Gate,
     /// The policy and the baseline, which no report may overwrite.
     pub read: Vec<PathBuf>,
-    fail_on: Vec<String>,
+    /// What `--write-baseline` replaces.
+    replaced: Option<Baseline>,
+    /// Whether the rules are only those of [`BASELINE_DEFAULT`].
+    is_default: bool,
 }
 
 /// Where `--write-baseline` goes.
@@ -91,7 +94,7 @@ fn forbidden(
     library: &Library,
 ) -> anyhow::Result<Vec<Forbidden>> {
     let parse = |name| {
-        Forbidden::parse(name, library).map_err(|fault| anyhow!("{}", fault.place(place, "")))
+        Forbidden::parse(name, library).map_err(|fault| anyhow!("{}", fault.without_place(place)))
     };
     names.iter().map(AsRef::as_ref).map(parse).collect()
 }
@@ -111,27 +114,46 @@ impl GateArgs {
         let baseline = self.baseline.as_deref().map(Baseline::load);
         let baseline = baseline.transpose().map_err(anyhow::Error::msg)?;
 
+        let replaced = self.replaced_baseline()?;
+
         let mut place = "--fail-on";
         let mut forbid = forbidden(&self.fail_on, place, library)?;
-        if let Some(baseline) = baseline.as_ref().filter(|_| forbid.is_empty()) {
-            place = "--baseline";
-            forbid = forbidden(&baseline.fail_on, place, library)?;
-            if forbid.is_empty() && policy.rules.is_empty() {
-                forbid = forbidden(&BASELINE_DEFAULT, place, library)?;
-            }
+        let recorded = baseline.as_ref().or(replaced.as_ref());
+        let option = match baseline {
+            Some(_) => "--baseline",
+            None => "--write-baseline",
+        };
+        if forbid.is_empty() {
+            place = option;
         }
-        let mut fail_on: Vec<_> = forbid.iter().map(|it| it.key()).collect();
-        fail_on.sort();
-        fail_on.dedup();
+        // A ratchet must not lose a rule.
+        if let Some(recorded) = recorded.filter(|_| forbid.is_empty() || self.is_ratchet()) {
+            forbid.extend(forbidden(&recorded.fail_on, option, library)?);
+        }
+        if forbid.is_empty()
+            && policy.rules.is_empty()
+            && (recorded.is_some() || self.write_baseline.is_some())
+        {
+            forbid = forbidden(&BASELINE_DEFAULT, place, library)?;
+        }
+        forbid.sort_by_key(|it| it.key());
+        forbid.dedup_by_key(|it| it.key());
+        let fail_on: Vec<_> = forbid.iter().map(|it| it.key()).collect();
+        let is_default = fail_on == BASELINE_DEFAULT;
         if !forbid.is_empty() {
             policy.rules.push(Rule::forbidding(place, forbid));
         }
-        if policy.rules.is_empty() && self.write_baseline.is_none() {
+        if policy.rules.is_empty() {
             if let Some(path) = &self.config {
                 anyhow::bail!(
                     "{}: the policy has no rule, and there is no --fail-on",
                     path.display()
                 );
+            } else if let Some(path) = config {
+                output::notice(format_args!(
+                    "{}: the policy has no rule, so there is no gate",
+                    path.display()
+                ));
             }
             return Ok(None);
         }
@@ -150,36 +172,75 @@ impl GateArgs {
         Ok(Some(OpenGate {
             gate: Gate {
                 policy,
+                has_baseline: baseline.is_some() || replaced.is_some(),
                 baseline,
+                fail_on,
                 min_confidence: self.min_confidence,
                 launch: options.launch,
                 finding_rules,
             },
             read: config.into_iter().chain(self.baseline.clone()).collect(),
-            fail_on,
+            replaced,
+            is_default,
         }))
     }
 
-    /// Starts the file of `--write-baseline`, which may be the old baseline but none of `read`.
-    pub fn new_baseline(&self, read: &[PathBuf]) -> anyhow::Result<Option<NewBaseline>> {
+    /// What `--write-baseline` replaces, which must be a baseline or empty.
+    fn replaced_baseline(&self) -> anyhow::Result<Option<Baseline>> {
+        let has_content =
+            |path: &&Path| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+        let replaced = self
+            .write_baseline
+            .as_deref()
+            .filter(has_content)
+            .map(Baseline::load);
+        replaced
+            .transpose()
+            .map_err(|error| anyhow!("{error}; --write-baseline does not overwrite it"))
+    }
+
+    /// Whether the baseline that the gate judges by is also the one to be written.
+    fn is_ratchet(&self) -> bool {
+        let both = self.baseline.as_ref().zip(self.write_baseline.as_ref());
+        both.is_some_and(|(old, new)| is_same_file(old, new))
+    }
+
+    /// Starts the file of `--write-baseline`, which may be the old baseline but none of `read`
+    /// and `reports`.
+    pub fn new_baseline(
+        &self,
+        read: &[PathBuf],
+        reports: &[PathBuf],
+    ) -> anyhow::Result<Option<NewBaseline>> {
         let Some(path) = &self.write_baseline else {
             return Ok(None);
         };
+        if reports.iter().any(|report| is_same_file(report, path)) {
+            anyhow::bail!(
+                "{}: is given to both --report and --write-baseline",
+                path.display()
+            );
+        }
         let others = read.iter().filter(|&it| Some(it) != self.baseline.as_ref());
-        let real = |path: &Path| path.canonicalize().ok();
         Ok(Some(NewBaseline {
             path: path.clone(),
             file: OutputFile::create(path, &others.cloned().collect::<Vec<_>>())?,
-            ratchet: self
-                .baseline
-                .as_ref()
-                .is_some_and(|old| real(old) == real(path)),
+            ratchet: self.is_ratchet(),
         }))
     }
 }
 
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    let real = |path: &Path| {
+        path.canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .ok()
+    };
+    real(a) == real(b)
+}
+
 impl OpenGate {
-    /// Gives the verdict, if there are rules, and writes any new baseline. `status` is that of
+    /// Gives the verdict, and writes any new baseline. `status` is that of
     /// reading the inputs, and becomes that of the command.
     pub(super) fn close(
         &self,
@@ -187,10 +248,10 @@ impl OpenGate {
         filter: &Filter,
         output: Option<NewBaseline>,
         status: &mut Status,
-    ) -> anyhow::Result<Option<Verdict>> {
-        let fresh = output
-            .as_ref()
-            .map(|_| ledger.baseline(self.fail_on.clone(), filter));
+    ) -> anyhow::Result<Verdict> {
+        let old = self.gate.baseline.as_ref().or(self.replaced.as_ref());
+        let fresh =
+            (output.as_ref()).map(|it| ledger.baseline(self.is_default, old, it.ratchet, filter));
         let verdict = ledger.verdict(filter, self.gate.baseline.as_ref().or(fresh.as_ref()));
         report::gate::obstacles(&verdict)
             .iter()
@@ -217,6 +278,6 @@ impl OpenGate {
                 output::notice(format_args!("{path}: recorded the figures of {kernels}"));
             }
         }
-        Ok((!self.gate.policy.rules.is_empty()).then_some(verdict))
+        Ok(verdict)
     }
 }

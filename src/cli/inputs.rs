@@ -77,8 +77,17 @@ impl SelectArgs {
 pub(super) fn stream<T: Send>(
     inputs: &Inputs,
     work: impl Fn(&Origin, &Module<'_>) -> T + Sync,
-    mut sink: impl FnMut(Event<T>) -> anyhow::Result<()>,
+    sink: impl FnMut(Event<T>) -> anyhow::Result<()>,
 ) -> anyhow::Result<Status> {
+    tally(inputs, work, sink).map(|(status, _)| status)
+}
+
+/// [`stream`], and what the inputs held.
+pub(super) fn tally<T: Send>(
+    inputs: &Inputs,
+    work: impl Fn(&Origin, &Module<'_>) -> T + Sync,
+    mut sink: impl FnMut(Event<T>) -> anyhow::Result<()>,
+) -> anyhow::Result<(Status, Tally)> {
     let mut progress = Progress::new(&inputs.paths);
     let tally = inputs.stream(work, |event| {
         progress.hide();
@@ -94,8 +103,8 @@ pub(super) fn stream<T: Send>(
     progress.hide();
     note_missing_targets(inputs, &tally);
     Ok(match tally.errors {
-        0 => Status::Done,
-        _ => Status::Incomplete,
+        0 => (Status::Done, tally),
+        _ => (Status::Incomplete, tally),
     })
 }
 

@@ -3,6 +3,7 @@
 //! [`elf`] and [`info`] are the raw layouts, with file offsets; the rest interprets them.
 
 mod attributes;
+mod data;
 pub mod elf;
 pub mod info;
 mod lines;

@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, ops::Range, sync::Arc};
 
+use rustc_hash::FxHashMap;
+
 use crate::{
     offset::{Offset, WORD_BYTES},
     target::Target,
@@ -20,10 +22,13 @@ pub struct Module<'a> {
     pub unselected: Vec<Cow<'a, str>>,
     /// Each slot of constant bank 4 that a relocation fills: its offset and the symbol.
     pub bank4_symbols: Vec<(u32, String)>,
+    /// For each variable or literal in global memory that has an initial value: a hash of that,
+    /// and of the bytes that pointers in it lead to.
+    pub initial_values: FxHashMap<String, u64>,
 }
 
 /// The compiler of a module, as far as the file tells.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Producer {
     /// Major and minor version of the toolkit.
     pub toolkit: Option<(u16, u16)>,
@@ -47,7 +52,7 @@ pub struct Kernel<'a> {
 }
 
 /// A kernel's instructions, not yet decoded.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub enum Code<'a> {
     /// Little-endian instruction words.
     Words(Cow<'a, [u8]>),
@@ -66,7 +71,7 @@ impl Code<'_> {
 }
 
 /// A kernel's attributes. `None` means that the file does not hold the fact.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Metadata {
     /// The number of its text section in the ELF file.
     pub section: Option<usize>,
@@ -110,7 +115,7 @@ pub struct Metadata {
 }
 
 /// A function that shares a kernel's text section.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Callee {
     /// Its symbol, such as `$kernel$name`.
     pub name: String,
@@ -119,7 +124,7 @@ pub struct Callee {
 }
 
 /// A field of an instruction that the linker or the driver fills in.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Relocation {
     /// The instruction.
     pub offset: Offset,
@@ -132,7 +137,7 @@ pub struct Relocation {
 }
 
 /// The source position of the instructions from `offset` on.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct LineRow {
     /// The first of them.
     pub offset: Offset,
@@ -142,7 +147,7 @@ pub struct LineRow {
 }
 
 /// A line of a source file.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct SourceLine {
     /// The path, as the compiler saw it.
     pub file: Arc<str>,

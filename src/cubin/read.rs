@@ -1,13 +1,13 @@
 //! The raw tables of a cubin, interpreted as a [`Module`].
 
-use std::{borrow::Cow, collections::BTreeMap, hash::BuildHasher};
+use std::{borrow::Cow, collections::BTreeMap};
 
 use object::{LittleEndian as LE, elf::ET_REL};
-use rustc_hash::FxBuildHasher;
 
 use super::{
     Allowance, Callee, Code, CubinError, Kernel, Metadata, Module, Relocation,
     attributes::{FIRST_WITH_SPILL_LABELS, function_attribute, own_shared_bytes, symbol_attribute},
+    data::Data,
     elf::{Elf, Section, kind},
     info::{self, Record},
     lines, producer,
@@ -28,6 +28,7 @@ impl<'a> Module<'a> {
                 kernels: Vec::new(),
                 unselected: Vec::new(),
                 bank4_symbols: Vec::new(),
+                initial_values: Default::default(),
             },
             kernel_of: vec![None; elf.sections.len()],
             symbol_of: Vec::new(),
@@ -36,7 +37,7 @@ impl<'a> Module<'a> {
         reader.text_sections()?;
         reader.functions()?;
         reader.attached_sections()?;
-        reader.constant_banks()?;
+        reader.data()?;
         reader.line_tables()?;
         Ok(reader.module)
     }
@@ -202,19 +203,12 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// Banks 0 and 4 are left out, since they are filled when the kernel is loaded and launched.
-    fn constant_banks(&mut self) -> Result<(), CubinError> {
+    fn data(&mut self) -> Result<(), CubinError> {
+        let mut data = Data::new(self.elf, &mut self.allowance)?;
+        self.module.initial_values = data.initial_values()?;
         let mut shared = BTreeMap::new();
-        for section in &self.elf.sections {
-            let rest = section.name.strip_prefix(".nv.constant");
-            let bank = rest.and_then(|rest| rest.split('.').next()?.parse::<u8>().ok());
-            let Some(bank) = bank.filter(|bank| matches!(bank, 1..=3 | 5..=31)) else {
-                continue;
-            };
-            let data = self.elf.data(section)?;
-            self.allowance.spend(data.len())?;
-            let hash = FxBuildHasher.hash_one(data);
-            match self.kernel_in(section.info as usize) {
+        for (section, bank, hash) in data.constant_banks()? {
+            match self.kernel_in(self.elf.sections[section].info as usize) {
                 Some(owner) => self.module.kernels[owner]
                     .metadata
                     .constant_banks

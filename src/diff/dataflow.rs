@@ -9,8 +9,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    analysis::{Analysis, Callee, Class, Source, ValueId},
-    isa::{Address, Instruction, Operand, Reg, Space, Value},
+    analysis::{Analysis, Callee, Class, Memory, Mma, Source, ValueId},
+    isa::{Address, File, Instruction, Operand, Reg, Space, Value, sym},
     offset::WORD_BYTES,
 };
 
@@ -66,7 +66,8 @@ pub fn shape(instruction: &Instruction, target: impl Fn(i64) -> i64) -> u64 {
 }
 
 /// The shape of each instruction with its block, so that moving one out of a loop is a change.
-/// What only fills an issue slot has none.
+/// An access to memory that other threads can change also has its place among the block's
+/// barriers. What only fills an issue slot has none.
 pub fn placed_shapes(analysis: &Analysis<'_>) -> Vec<Option<u64>> {
     let (cfg, length) = (&analysis.cfg, analysis.code.len());
     let block = |to: i64| match usize::try_from(to / WORD_BYTES as i64) {
@@ -83,6 +84,15 @@ pub fn placed_shapes(analysis: &Analysis<'_>) -> Vec<Option<u64>> {
         })
     };
     let mut shapes: Vec<_> = (0..length).map(placed).collect();
+    for block in cfg.block_ids() {
+        let mut barriers = 0;
+        for at in cfg[block].range() {
+            barriers += u64::from(analysis.classes[at] == Class::Barrier);
+            if is_ordered_by_barriers(analysis, at) {
+                shapes[at] = shapes[at].map(|shape| mix(shape, barriers));
+            }
+        }
+    }
     for relocation in &analysis.metadata.relocations {
         if let Some(Some(shape)) = shapes.get_mut(relocation.offset.index()) {
             let symbol = crate::cubin::names::stable(&relocation.symbol);
@@ -90,6 +100,58 @@ pub fn placed_shapes(analysis: &Analysis<'_>) -> Vec<Option<u64>> {
         }
     }
     shapes
+}
+
+fn is_ordered_by_barriers(analysis: &Analysis<'_>, at: usize) -> bool {
+    match analysis.classes[at] {
+        Class::Memory(access) => {
+            !matches!(
+                access.memory,
+                Memory::Constant | Memory::Local | Memory::Texture
+            ) && !analysis.code.like(at).has(sym::CONSTANT)
+        }
+        class => matches!(class, Class::Bulk(_) | Class::Barrier),
+    }
+}
+
+/// Whether the instruction gives the same results whenever it runs on the same values.
+fn is_pure(analysis: &Analysis<'_>, at: usize) -> bool {
+    let special =
+        |operand: &Operand| matches!(operand.value(), Value::Name(name) if name != sym::SRZ);
+    match analysis.classes[at] {
+        Class::Integer | Class::Float(_) | Class::Special | Class::Convert => true,
+        Class::Mma(kind) => kind == Mma::Warp,
+        Class::Memory(access) => access.memory == Memory::Constant,
+        Class::Move => {
+            analysis.opcodes[at] != sym::B2R
+                && !analysis.code.like(at).sources().iter().any(special)
+        }
+        _ => false,
+    }
+}
+
+/// For each value that its register may still hold where its block ends: how many guarded writes
+/// of that register follow it.
+fn survivors(analysis: &Analysis<'_>) -> FxHashMap<ValueId, u64> {
+    let Analysis { cfg, values, .. } = analysis;
+    let mut found = FxHashMap::default();
+    for block in cfg.block_ids() {
+        let mut later = FxHashMap::<Reg, Option<u64>>::default();
+        for at in cfg[block].range().rev() {
+            if cfg.call_at(at).is_some() {
+                // It reads its arguments before it writes.
+                found.extend(values.writes(at).map(|value| (value, 0)));
+                continue;
+            }
+            let guarded = !analysis.code.like(at).guard().always();
+            for value in values.writes(at) {
+                let later = later.entry(values.reg(value)).or_insert(Some(0));
+                found.extend(later.map(|count| (value, count)));
+                *later = later.filter(|_| guarded).map(|count| count + 1);
+            }
+        }
+    }
+    found
 }
 
 /// What passes through each register between a local function and its callers.
@@ -101,28 +163,34 @@ struct Colouring<'c> {
     instructions: Vec<Option<u64>>,
     /// The values that no instruction writes and that some instruction can read.
     merges: Vec<(ValueId, usize)>,
+    survivors: FxHashMap<ValueId, u64>,
+    /// Whether the section's first function has callers, for which any register may be a result.
+    returns: bool,
+    /// Whether it calls code whose arguments are not known.
+    calls_out: bool,
     arguments: Crossing,
     results: Crossing,
 }
 
 /// The colour of each instruction that has a shape, or `None` if they do not settle.
 pub fn colours(analysis: &Analysis<'_>, shapes: Vec<Option<u64>>) -> Option<Vec<Option<u64>>> {
+    let cfg = &analysis.cfg;
+    let mut own = cfg.functions.iter().take(1).flat_map(|it| it.range.clone());
     let mut colouring = Colouring {
         analysis,
         values: vec![0; analysis.values.count()],
         instructions: shapes,
         merges: merges(analysis),
+        survivors: survivors(analysis),
+        returns: !analysis.entry || own.any(|at| analysis.opcodes[at] == sym::RET),
+        calls_out: cfg.calls.iter().any(|it| it.callee == Callee::External),
         arguments: Crossing::default(),
         results: Crossing::default(),
     };
-    let mut distinct = 0;
-    for _ in 0..MOST_ROUNDS {
-        let now = colouring.refine();
-        if std::mem::replace(&mut distinct, now) == now {
-            return Some(colouring.instructions);
-        }
-    }
-    None
+    colouring.settle()?;
+    colouring.tell_twins_apart();
+    colouring.settle()?;
+    Some(colouring.instructions)
 }
 
 /// Each with the function that it is in.
@@ -147,6 +215,26 @@ fn number(reg: Reg) -> u64 {
 }
 
 impl Colouring<'_> {
+    fn settle(&mut self) -> Option<()> {
+        let mut distinct = 0;
+        let mut rounds = (0..MOST_ROUNDS).map(|_| self.refine());
+        rounds
+            .any(|now| std::mem::replace(&mut distinct, now) == now)
+            .then_some(())
+    }
+
+    /// Two loads from one address, or two reads of a clock, can give different values.
+    fn tell_twins_apart(&mut self) {
+        let mut counts = FxHashMap::<u64, u64>::default();
+        for (at, colour) in self.instructions.iter_mut().enumerate() {
+            if let Some(colour) = colour.as_mut().filter(|_| !is_pure(self.analysis, at)) {
+                let count = counts.entry(*colour).or_default();
+                *count += 1;
+                *colour = mix(*colour, *count);
+            }
+        }
+    }
+
     /// One round. Gives how many colours there are.
     fn refine(&mut self) -> usize {
         let (mut arguments, mut results) = (Crossing::default(), Crossing::default());
@@ -164,9 +252,7 @@ impl Colouring<'_> {
     }
 
     fn instruction(&mut self, at: usize, arguments: &mut Crossing, results: &mut Crossing) {
-        let Analysis {
-            values, cfg, entry, ..
-        } = self.analysis;
+        let Analysis { values, cfg, .. } = self.analysis;
         let Some(before) = self.instructions[at] else {
             return;
         };
@@ -201,27 +287,30 @@ impl Colouring<'_> {
                 }
             };
             self.values[value.index()] = mix(colour, which);
+            let Some(&later) = self.survivors.get(&value) else {
+                continue;
+            };
             if function > 0 {
-                add(results, (function, reg), mix(colour, which));
-            } else if !entry {
-                // Its callers are elsewhere, and any register may be a result.
-                own = mix(own, number(reg));
+                add(results, (function, reg), mix(mix(colour, which), later));
+            }
+            // Code elsewhere finds it by its register.
+            let may_be_argument = reg.file == File::R && matches!(reg.number, 1 | 4..16 | 20 | 21);
+            if function == 0 && self.returns || self.calls_out && may_be_argument {
+                own = mix(own, mix(number(reg), later));
             }
         }
         self.instructions[at] = Some(own);
     }
 
     fn merge(&self, (value, function): (ValueId, usize)) -> u64 {
-        let Analysis {
-            values, cfg, entry, ..
-        } = self.analysis;
+        let Analysis { values, cfg, .. } = self.analysis;
         let reg = values.reg(value);
         let own = match values.source(value) {
             Source::Join(at) => cfg.block_of(at).index() as u64 + 1,
             Source::Entry if function > 0 => {
                 self.arguments.get(&(function, reg)).copied().unwrap_or(0)
             }
-            Source::Entry if !entry => number(reg),
+            Source::Entry if self.returns => number(reg),
             _ => 0,
         };
         let inputs = values

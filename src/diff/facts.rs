@@ -7,16 +7,19 @@ use std::{
 
 use serde::Serialize;
 
-use super::side::View;
+use super::{
+    contract::{self, Attribute},
+    side::View,
+};
 use crate::{
-    analysis::{BlockSizeSource, Class},
+    analysis::{BlockSizeSource, Class, Launch, Occupancy},
     audit::{Resources, Role},
     evidence::{Confidence, Severity},
     offset::Offset,
     pattern::Kind,
 };
 
-/// Occupancy is compared at this block size where none is known.
+/// Occupancy is compared at this block size where neither side tells one.
 const ASSUMED_BLOCK_SIZE: u32 = 256;
 
 /// One side of a kernel.
@@ -99,6 +102,8 @@ pub struct Details {
     pub old: Facts,
     /// After.
     pub new: Facts,
+    /// The launch attributes that differ.
+    pub attributes: Vec<Attribute>,
     /// Only the new side matches these.
     pub patterns_gained: Vec<Named>,
     /// Only the old side matches these.
@@ -109,8 +114,25 @@ pub struct Details {
     pub findings_lost: Vec<&'static str>,
 }
 
+impl Fit {
+    fn of(occupancy: &Occupancy, assumed: bool) -> Option<Self> {
+        occupancy.by_block_size.first().map(|fit| Self {
+            percent: fit.percent(),
+            block_size: fit.block_size,
+            assumed,
+        })
+    }
+
+    /// At the block size that the kernel or the user tells.
+    fn known(view: &View<'_>) -> Option<Self> {
+        let occupancy = view.audit.occupancy.as_ref()?;
+        Self::of(occupancy, false).filter(|_| occupancy.block_size_from != BlockSizeSource::Unknown)
+    }
+}
+
 impl Facts {
-    fn of(view: &View<'_>) -> Self {
+    /// Where the kernel does not tell its block size, `assumed_size` is taken.
+    fn of(view: &View<'_>, launch: Launch, assumed_size: u32) -> Self {
         let (audit, analysis) = (&view.audit, view.analysis);
         let has_main_loop = audit.regions.iter().any(|it| it.role == Role::Mainloop);
         let role = if has_main_loop {
@@ -158,15 +180,13 @@ impl Facts {
             .iter()
             .filter(|it| it.confidence >= Confidence::Probable);
         let patterns = sure.map(|it| it.pattern).filter(|it| it.kind != Kind::Note);
-        let occupancy = audit.occupancy.as_ref().and_then(|occupancy| {
-            let assumed = occupancy.block_size_from == BlockSizeSource::Unknown;
-            let mut all = occupancy.by_block_size.iter();
-            let fit = all.find(|fit| !assumed || fit.block_size == ASSUMED_BLOCK_SIZE)?;
-            Some(Fit {
-                percent: fit.percent(),
-                block_size: fit.block_size,
-                assumed,
-            })
+        let occupancy = Fit::known(view).or_else(|| {
+            let block_size = Some(assumed_size);
+            let occupancy = analysis.occupancy(Launch {
+                block_size,
+                ..launch
+            })?;
+            Fit::of(&occupancy, true)
         });
         let toolkit = view.module.producer.toolkit;
         Self {
@@ -199,8 +219,11 @@ impl Facts {
 }
 
 impl Details {
-    pub(super) fn of(old: &View<'_>, new: &View<'_>) -> Self {
-        let (old, new) = (Facts::of(old), Facts::of(new));
+    pub(super) fn of(old: &View<'_>, new: &View<'_>, launch: Launch) -> Self {
+        let attributes = contract::changes(old, new);
+        let known = Fit::known(old).or(Fit::known(new));
+        let size = known.map_or(ASSUMED_BLOCK_SIZE, |fit| fit.block_size);
+        let (old, new) = (Facts::of(old, launch, size), Facts::of(new, launch, size));
         // What undecoded words may hide is not known to be absent.
         let patterns = |from: &Facts, other: &Facts| {
             let only = from
@@ -218,6 +241,7 @@ impl Details {
             only.filter(|_| other.undecoded == 0).copied().collect()
         };
         Self {
+            attributes,
             patterns_gained: patterns(&new, &old),
             patterns_lost: patterns(&old, &new),
             findings_gained: findings(&new, &old),

@@ -4,6 +4,7 @@
 //! pairs whose bytes differ are then audited, both sides at once.
 
 mod align;
+mod contract;
 mod dataflow;
 mod facts;
 mod pairing;
@@ -80,7 +81,8 @@ impl Comparison<'_> {
                 if let (Verdict::Changed, Some(old), Some(new)) = (kernel.verdict, old, new) {
                     kernel.verdict = Verdict::of(old, new);
                     let differs = kernel.verdict != Verdict::Identical;
-                    kernel.details = differs.then(|| Box::new(Details::of(old, new)));
+                    kernel.details = differs
+                        .then(|| Box::new(Details::of(old, new, self.auditor.options.launch)));
                 }
             },
         )?;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::Record;
+use super::{Record, dataflow::digest};
 use crate::target::Target;
 
 /// Indices into the two sides' kernels.
@@ -19,7 +19,10 @@ type Pass = fn(&Record) -> (Target, u64);
 
 /// From the strictest to the loosest. A name is not unique even
 /// for one target, and a dump may lack a target's suffix.
-const PASSES: [Pass; 4] = [
+const PASSES: [Pass; 7] = [
+    |it| (it.target, digest((it.code, it.context, it.file))),
+    |it| (it.target, digest((it.code, it.context))),
+    |it| (it.target, digest((it.code, it.file))),
     |record| (record.target, record.code),
     |record| (record.target, record.file),
     |record| (record.target, 0),

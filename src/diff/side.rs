@@ -1,10 +1,10 @@
 //! One side of a diff: a small record of each kernel, and the way back to its code.
 
-use std::{collections::BTreeSet, hash::BuildHasher, sync::Arc};
+use std::{borrow::Cow, collections::BTreeSet, hash::BuildHasher, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::dataflow::digest;
+use super::{contract, dataflow::digest};
 use crate::{
     analysis::Analysis,
     audit::{Auditor, KernelAudit, ModuleAuditor, Resources},
@@ -25,7 +25,7 @@ pub struct Record {
     /// Of its instructions as they are stored.
     pub(super) code: u64,
     /// Of all else that the instructions can depend on.
-    context: u64,
+    pub(super) context: u64,
     pub(super) resources: Resources,
     has_words: bool,
     module: usize,
@@ -39,14 +39,14 @@ impl Record {
         let slots = module.bank4_symbols.iter();
         let slots = digest(
             slots
-                .map(|(at, name)| (at, names::stable(name)))
+                .map(|(at, name)| (at, symbol(module, name)))
                 .collect::<Vec<_>>(),
         );
         let record = |(index, kernel): (usize, &Kernel<'_>)| {
             let metadata = &kernel.metadata;
             let relocations = metadata.relocations.iter();
             let relocations =
-                relocations.map(|it| (it.offset, it.kind, names::stable(&it.symbol), it.addend));
+                relocations.map(|it| (it.offset, it.kind, symbol(module, &it.symbol), it.addend));
             let tables = (&metadata.constant_banks, &metadata.indirect_branches, slots);
             Self {
                 name: kernel.name.to_string(),
@@ -57,7 +57,11 @@ impl Record {
                     Code::Words(bytes) => rustc_hash::FxBuildHasher.hash_one(bytes),
                     Code::Text(lines) => digest(lines),
                 },
-                context: digest((relocations.collect::<Vec<_>>(), tables)),
+                context: digest((
+                    relocations.collect::<Vec<_>>(),
+                    tables,
+                    contract::of(metadata),
+                )),
                 resources: Resources::declared(metadata),
                 has_words: matches!(kernel.code, Code::Words(_)),
                 module: 0,
@@ -73,12 +77,22 @@ impl Record {
     }
 }
 
+/// What is compared of a symbol: its name, and its initial value if it has one.
+pub(super) fn symbol<'n>(module: &Module<'_>, name: &'n str) -> (Cow<'n, str>, Option<u64>) {
+    (
+        names::stable(name),
+        module.initial_values.get(name).copied(),
+    )
+}
+
 /// One build.
 pub struct Side {
     /// Where it is.
     pub inputs: Inputs,
     /// The toolkits that compiled it.
     pub toolkits: BTreeSet<(u16, u16)>,
+    /// The targets for which it has PTX or the like.
+    pub uncompiled: BTreeSet<u16>,
     pub(super) kernels: Vec<Record>,
     origins: Vec<Origin>,
 }
@@ -98,12 +112,20 @@ pub(super) struct View<'v> {
     pub audit: KernelAudit,
 }
 
+impl View<'_> {
+    /// Whether it was read from a listing, which may lack any of the metadata.
+    pub fn is_dump(&self) -> bool {
+        self.origin.line.is_some()
+    }
+}
+
 impl Side {
     /// A side of which nothing has been read.
     pub fn new(inputs: Inputs) -> Self {
         Self {
             inputs,
             toolkits: BTreeSet::new(),
+            uncompiled: BTreeSet::new(),
             kernels: Vec::new(),
             origins: Vec::new(),
         }
@@ -129,6 +151,11 @@ impl Side {
     /// The numbers of its targets.
     pub fn targets(&self) -> BTreeSet<u16> {
         self.kernels.iter().map(|record| record.target.sm).collect()
+    }
+
+    /// Whether some module is from a dump.
+    pub fn has_dump(&self) -> bool {
+        self.origins.iter().any(|origin| origin.line.is_some())
     }
 
     /// Whether some kernel is from a dump without hex words, which shows no control fields.

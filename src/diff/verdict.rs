@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{dataflow, side::View};
+use super::{
+    contract, dataflow,
+    side::{View, symbol},
+};
 use crate::{
     analysis::Class,
     cubin::{Code, names},
@@ -58,16 +61,17 @@ impl Verdict {
         if differ(before.stack_bytes, after.stack_bytes)
             || differ(before.shared_bytes, after.shared_bytes)
             || differ(data(old), data(new))
+            || !contract::changes(old, new).is_empty()
         {
             return Self::Changed;
         }
         let unscheduled = !(Control::MASK | Control::REUSE);
         if same_code(old, new, u128::MAX) {
-            match differ(before.registers, after.registers) || differ(links(old), links(new)) {
+            match differ(before.registers, after.registers) || links_differ(old, new) {
                 true => Self::Changed,
                 false => Self::Identical,
             }
-        } else if same_code(old, new, unscheduled) && !differ(links(old), links(new)) {
+        } else if same_code(old, new, unscheduled) && !links_differ(old, new) {
             Self::Rescheduled
         } else if old.audit.undecoded + new.audit.undecoded > 0 {
             // Which registers an undecoded word uses is not known.
@@ -86,7 +90,7 @@ fn differ<T: PartialEq>(old: Option<T>, new: Option<T>) -> bool {
 /// Whether the words agree in `bits` or, if a side has only text, the texts agree.
 fn same_code(old: &View<'_>, new: &View<'_>, bits: u128) -> bool {
     // `nvdisasm -plr` leaves out the NOPs that end a section.
-    let dumped = old.origin.line.or(new.origin.line).is_some();
+    let dumped = old.is_dump() || new.is_dump();
     let length = |view: &View<'_>| {
         let classes = &view.analysis.classes;
         let nops = classes
@@ -118,17 +122,23 @@ fn same_code(old: &View<'_>, new: &View<'_>, bits: u128) -> bool {
     }
 }
 
-/// Of what the linker fills in and where indirect branches lead. A dump may lack both.
-fn links(view: &View<'_>) -> Option<u64> {
-    let metadata = &view.kernel.metadata;
-    let relocations = metadata.relocations.iter();
-    let relocations =
-        relocations.map(|it| (it.offset, it.kind, names::stable(&it.symbol), it.addend));
-    let links = (relocations.collect::<Vec<_>>(), &metadata.indirect_branches);
-    view.origin.line.is_none().then(|| dataflow::digest(links))
+/// Whether what the linker fills in differs, or where indirect branches lead. Only some dumps
+/// show these, and not in the terms of a cubin.
+fn links_differ(old: &View<'_>, new: &View<'_>) -> bool {
+    let links = |view: &View<'_>| {
+        let metadata = &view.kernel.metadata;
+        let (relocations, branches) = (&metadata.relocations, &metadata.indirect_branches);
+        let known = !view.is_dump() || !relocations.is_empty() || !branches.is_empty();
+        let relocations = relocations
+            .iter()
+            .map(|it| (it.offset, it.kind, names::stable(&it.symbol), it.addend));
+        known.then(|| dataflow::digest((Vec::from_iter(relocations), branches)))
+    };
+    old.is_dump() == new.is_dump() && differ(links(old), links(new))
 }
 
-/// Of what the code reads from constant banks but for its parameters. A dump lacks it.
+/// Of what the code reads from constant banks but for its parameters, and of the initial values
+/// of the symbols that it names. A dump lacks those.
 fn data(view: &View<'_>) -> Option<u64> {
     let code = view.analysis.code;
     let operands =
@@ -152,12 +162,13 @@ fn data(view: &View<'_>) -> Option<u64> {
     let symbols = view.module.bank4_symbols.iter();
     let symbols = symbols.filter(|slot| unknown || indexed || slots.contains(&slot.0.into()));
     let symbols: Vec<_> = symbols
-        .map(|(at, name)| (at, names::stable(name)))
+        .map(|(at, name)| (at, symbol(view.module, name)))
         .collect();
-    view.origin
-        .line
-        .is_none()
-        .then(|| dataflow::digest((contents, symbols)))
+    let relocations = view.kernel.metadata.relocations.iter();
+    let patched: BTreeSet<_> = relocations
+        .map(|it| symbol(view.module, &it.symbol))
+        .collect();
+    (!view.is_dump()).then(|| dataflow::digest((contents, symbols, patched)))
 }
 
 fn by_dataflow(old: &View<'_>, new: &View<'_>) -> Option<Verdict> {

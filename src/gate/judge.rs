@@ -6,7 +6,7 @@ use super::{
     policy::Rule,
 };
 use crate::{
-    analysis::{Analysis, BlockSizeSource, Launch, own_line},
+    analysis::{Analysis, BlockSizeSource, Callee, Launch, own_line},
     audit::{
         KernelAudit,
         findings::{self, Finding},
@@ -15,7 +15,7 @@ use crate::{
     evidence::Confidence,
     isa::{Symbol, sym},
     offset::Offset,
-    pattern::Library,
+    pattern::{Library, Pattern},
     target::Target,
 };
 
@@ -46,7 +46,7 @@ pub(super) enum Blind {
     /// Undecoded words could change the verdict of this check.
     Words(String),
     /// The input lacks what this check needs.
-    Fact(&'static str, &'static str),
+    Fact(String, &'static str),
 }
 
 /// What the gate keeps of a kernel.
@@ -59,7 +59,9 @@ pub struct Judged {
     /// Every finding rule that it raises, and every other check of those rules.
     pub(super) measures: Vec<Measure>,
     pub(super) blind: Vec<Blind>,
-    /// Whether every word was decoded, so that what is absent is known to be.
+    /// What a forbidding rule passed over without blocking the gate.
+    pub(super) passed_over: Vec<String>,
+    /// Whether nothing can have hidden a finding, so that what is absent is known to be.
     pub(super) whole: bool,
 }
 
@@ -85,6 +87,8 @@ impl Gate {
             stated.unwrap_or(Confidence::Probable)
         };
         let target = analysis.target;
+        let metadata = analysis.metadata;
+        let is_bare_dump = metadata.section.is_none() && metadata.spill_labels.is_none();
         let mut judge = Judge {
             library,
             analysis,
@@ -96,17 +100,20 @@ impl Gate {
                 rules: Vec::new(),
                 measures: Vec::new(),
                 blind: Vec::new(),
-                whole: audit.undecoded == 0,
+                passed_over: Vec::new(),
+                whole: audit.undecoded == 0 && !audit.lacks_names && !is_bare_dump,
             },
         };
         for finding in &audit.findings {
             judge.findings(finding.rule, None);
         }
+        judge.note_unsure();
         let mut asked = false;
         for (index, rule) in self.policy.rules.iter().enumerate() {
             if rule.selects(target, audit) {
                 judge.judged.rules.push(index);
                 judge.confidence = least(rule.min_confidence);
+                judge.note_unsure();
                 judge.apply(index, rule, self.launch);
                 asked |= rule.has_checks();
             }
@@ -117,6 +124,8 @@ impl Gate {
         }
         judged.blind.sort();
         judged.blind.dedup();
+        judged.passed_over.sort();
+        judged.passed_over.dedup();
         judged
     }
 }
@@ -130,7 +139,7 @@ impl Judge<'_> {
         for &wanted in rule.require.iter().filter(|_| self.audit.entry) {
             let may_hide = self.look_for(wanted);
             let missing = self.matches(wanted).next().is_none();
-            if missing && may_hide {
+            if missing && (may_hide || self.lacks_names(&wanted.key(), Some(wanted.pattern))) {
                 continue;
             }
             self.keep(Measure {
@@ -173,6 +182,37 @@ impl Judge<'_> {
         undecided
     }
 
+    /// Whether the check called `key` cannot find `pattern` for want of names. Notes it.
+    fn lacks_names(&mut self, key: &str, pattern: Option<&Pattern>) -> bool {
+        let lacks =
+            self.audit.lacks_names && pattern.is_some_and(|it| self.library.reads_names(it));
+        if lacks {
+            self.judged.blind.push(Blind::Fact(key.into(), NO_NAMES));
+        }
+        lacks
+    }
+
+    /// The findings that count by default, but not at the present least confidence.
+    fn unsure(&self) -> impl Iterator<Item = &Finding> {
+        let counts =
+            |it: &&Finding| (Confidence::Probable..self.confidence).contains(&it.confidence);
+        self.audit.findings.iter().filter(counts)
+    }
+
+    fn note_unsure(&mut self) {
+        let unsure = self.unsure().count();
+        self.judged.whole &= unsure == 0;
+    }
+
+    /// Notes the findings that `forbidden` takes and that only their confidence lets pass.
+    fn pass_over_unsure(&mut self, forbidden: impl Fn(&Finding) -> bool) {
+        let notes = self.unsure().filter(|it| forbidden(it));
+        let notes: Vec<_> = notes
+            .map(|it| format!("{}: below the least confidence", it.rule.name()))
+            .collect();
+        self.judged.passed_over.extend(notes);
+    }
+
     fn look_for(&mut self, wanted: Wanted) -> bool {
         let library = self.library;
         let needs = |opcode: Option<Symbol>| {
@@ -189,13 +229,26 @@ impl Judge<'_> {
     fn forbid(&mut self, index: usize, forbidden: Forbidden) {
         let (library, metadata, audit) = (self.library, self.analysis.metadata, self.audit);
         let needs = |rule: findings::Rule, opcode| rule.needs_word(library, metadata, opcode);
+        let lacks_registers = |rule: findings::Rule| {
+            rule.unit() == "registers" && metadata.registers.is_none() && audit.entry
+        };
         match forbidden {
             Forbidden::Rule(rule) => {
-                self.doubt(rule.name(), |opcode| needs(rule, opcode));
-                if rule.unit() == "registers" && metadata.registers.is_none() && audit.entry {
-                    self.judged.blind.push(Blind::Fact(rule.name(), NO_FIGURE));
+                let undecided = self.doubt(rule.name(), |opcode| needs(rule, opcode));
+                if lacks_registers(rule) {
+                    self.judged
+                        .blind
+                        .push(Blind::Fact(rule.name().into(), NO_FIGURE));
                 }
+                if self.total(rule.name()).is_none() {
+                    self.lacks_names(rule.name(), rule.pattern());
+                }
+                self.pass_over_unsure(|it| it.rule == rule);
                 self.findings(rule, Some(index));
+                let mut measures = self.judged.measures.iter_mut();
+                if let Some(measure) = measures.find(|it| undecided && it.key == rule.name()) {
+                    measure.doubt = Some(Blind::Words(rule.name().into()));
+                }
             }
             Forbidden::Severity(least) => {
                 let any = |opcode| {
@@ -204,6 +257,12 @@ impl Judge<'_> {
                         .any(|&r| needs(r, opcode))
                 };
                 self.doubt(least.as_str(), any);
+                if audit.lacks_names || metadata.registers.is_none() && audit.entry {
+                    let note =
+                        "rules that need registers or the names of callees: the dump lacks those";
+                    self.judged.passed_over.push(note.into());
+                }
+                self.pass_over_unsure(|it| it.severity >= least);
                 let sure = self.confidence;
                 let severe = |it: &&Finding| it.severity >= least && it.confidence >= sure;
                 for finding in audit.findings.iter().filter(severe) {
@@ -212,6 +271,9 @@ impl Judge<'_> {
             }
             Forbidden::Pattern(wanted) => {
                 self.look_for(wanted);
+                if self.matches(wanted).next().is_none() {
+                    self.lacks_names(&wanted.key(), Some(wanted.pattern));
+                }
                 let found: Vec<_> = self.matches(wanted).collect();
                 let firsts = found.iter().filter_map(|found| found.offsets.first());
                 let offsets: Vec<_> = firsts.copied().take(PLACES).collect();
@@ -275,17 +337,22 @@ impl Judge<'_> {
             }),
             Budget::Occupancy => self.occupancy(launch),
         };
+        let mut calls = self.analysis.cfg.calls.iter();
+        let unlinked = metadata.section.is_some()
+            && metadata.stack_bytes.is_none()
+            && !metadata.stack_is_unbounded
+            && calls.any(|call| call.callee == Callee::External);
         let (amount, doubt) = match figure {
-            Ok((amount, doubt)) => (u64::from(amount), doubt),
-            Err(why) => return self.judged.blind.push(Blind::Fact(key, why)),
+            Ok((amount, doubt)) => (u64::from(amount), doubt.or(unlinked.then_some(UNLINKED))),
+            Err(why) => return self.judged.blind.push(Blind::Fact(key.into(), why)),
         };
         let broken = badness(key, amount) > badness(key, limit);
         if let Some(why) = doubt.filter(|_| !broken) {
-            return self.judged.blind.push(Blind::Fact(key, why));
+            return self.judged.blind.push(Blind::Fact(key.into(), why));
         }
         self.keep(Measure {
             breach: broken.then_some((index, limit)),
-            doubt: doubt.map(|why| Blind::Fact(key, why)),
+            doubt: doubt.map(|why| Blind::Fact(key.into(), why)),
             ..Measure::new(key.into(), amount, budget.unit())
         });
     }
@@ -297,6 +364,7 @@ impl Judge<'_> {
             let rule = findings::Rule::find(library, rule);
             widths_unknown || rule.is_none_or(|rule| rule.needs_word(library, metadata, opcode))
         });
+        self.pass_over_unsure(|it| it.rule.name() == rule);
         let none = Measure::new(String::new(), 0, budget.unit());
         let measure = self.total(rule).unwrap_or(none);
         self.keep(Measure {
@@ -322,6 +390,9 @@ impl Judge<'_> {
     }
 }
 
+const NO_NAMES: &str = "the dump does not name the callees; audit the binary";
+const UNLINKED: &str =
+    "the needs of the callees are unknown before linking; audit the linked binary";
 const NO_FIGURE: &str = "the input does not state the figure; audit the binary, not a dump";
 
 impl Measure {

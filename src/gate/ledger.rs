@@ -7,13 +7,17 @@ use std::{
 };
 
 use super::{
-    Baseline, Gate, Judged,
+    Baseline, Gate, Judged, Rule,
     baseline::Entry,
     check::badness,
     judge::{Blind, Measure},
     verdict::{Improvement, Standing, Unjudged, Verdict, Violation},
 };
-use crate::{cubin::names, input::Filter, target::Target};
+use crate::{
+    cubin::names,
+    input::{Filter, Tally},
+    target::Target,
+};
 
 /// A kernel that has something to weigh.
 struct Kept {
@@ -28,6 +32,8 @@ struct Kept {
 pub struct Ledger<'g> {
     /// What it judges by.
     pub gate: &'g Gate,
+    /// What the inputs held, once they are read.
+    pub tally: Tally,
     kernels: usize,
     /// How many of them a rule selected.
     selected: usize,
@@ -35,6 +41,8 @@ pub struct Ledger<'g> {
     /// For each rule, the targets of the kernels that it selected.
     targets: Vec<BTreeSet<Target>>,
     blind: Unseen,
+    /// In how many kernels each thing was passed over.
+    passed_over: BTreeMap<String, usize>,
 }
 
 /// For each reason why a check has no verdict, how many kernels and the first of them.
@@ -76,6 +84,8 @@ impl<'g> Ledger<'g> {
     pub fn new(gate: &'g Gate) -> Self {
         Self {
             gate,
+            tally: Tally::default(),
+            passed_over: BTreeMap::new(),
             kernels: 0,
             selected: 0,
             kept: Vec::new(),
@@ -95,8 +105,13 @@ impl<'g> Ledger<'g> {
         for unasked in judged.measures.iter_mut().filter(|it| it.breach.is_none()) {
             (unasked.message, unasked.offsets) = Default::default();
         }
-        self.selected += usize::from(!judged.rules.is_empty());
-        if !judged.measures.is_empty() || self.gate.baseline.is_some() {
+        for what in judged.passed_over.drain(..) {
+            *self.passed_over.entry(what).or_default() += 1;
+        }
+        let rules = &self.gate.policy.rules;
+        let judges = |&rule: &usize| rules[rule].has_checks() || !self.has_checks();
+        self.selected += usize::from(judged.rules.iter().any(judges));
+        if !judged.measures.is_empty() || self.gate.has_baseline {
             self.kept.push(Kept {
                 ordinal: self.kernels,
                 file: file.clone(),
@@ -107,31 +122,49 @@ impl<'g> Ledger<'g> {
         self.kernels += 1;
     }
 
-    /// The baseline that accepts what the rules object to now or, with no rule, every finding.
-    /// It keeps what the gate's own baseline says of the kernels that `filter` may have hidden.
-    pub fn baseline(&self, fail_on: Vec<String>, filter: &Filter) -> Baseline {
-        let everything = self.gate.policy.rules.is_empty();
+    fn has_checks(&self) -> bool {
+        self.gate.policy.rules.iter().any(Rule::has_checks)
+    }
+
+    /// The baseline that accepts what the rules object to now or, with `everything`,
+    /// every finding. It keeps what `old` says of the kernels that `filter` may have hidden and,
+    /// in a `ratchet`, of those whose findings may be.
+    pub fn baseline(
+        &self,
+        everything: bool,
+        old: Option<&Baseline>,
+        ratchet: bool,
+        filter: &Filter,
+    ) -> Baseline {
         let entry = |kept: &Kept| {
             let objected =
                 |it: &&Measure| it.breach.is_some() && !self.waiver(kept, it).is_some_and(|w| w.1);
-            let measures = kept
-                .judged
-                .measures
-                .iter()
-                .filter(|it| everything || objected(it));
+            let measures = kept.judged.measures.iter().filter(|it| {
+                everything && it.breach.is_none() && self.gate.finding_rules.contains(&&*it.key)
+                    || objected(it)
+            });
             let accepted: BTreeMap<_, _> = measures.map(|it| (it.key.clone(), it.amount)).collect();
             (!accepted.is_empty())
                 .then(|| Entry::new(&kept.judged.name, kept.judged.target, accepted))
         };
         let mut kernels: Vec<_> = self.kept.iter().filter_map(entry).collect();
-        let seen = self.kept.iter().map(|it| (it.judged.target, &it.id));
-        let seen: BTreeSet<_> = seen.collect();
-        let hidden =
-            |it: &&Entry| !shows_all(filter, it.arch) && !seen.contains(&(it.arch, &it.id));
-        let old = self.gate.baseline.iter().flat_map(|old| &old.kernels);
-        kernels.extend(old.filter(hidden).cloned());
+        let mut seen = BTreeMap::<_, bool>::new();
+        for Kept { id, judged, .. } in &self.kept {
+            *seen.entry((judged.target, id)).or_default() |= ratchet && !judged.whole;
+        }
+        let keeps = |it: &Entry| {
+            (seen.get(&(it.arch, &it.id)).copied()).unwrap_or(!shows_all(filter, it.arch))
+        };
+        let old = old.iter().flat_map(|old| &old.kernels);
+        let old: Vec<_> = old.filter(|it| keeps(it)).collect();
+        let kept: BTreeSet<_> = old.iter().map(|it| (it.arch, &it.id)).collect();
+        kernels.retain(|it| !kept.contains(&(it.arch, &it.id)));
+        kernels.extend(old.into_iter().cloned());
         kernels.sort();
-        Baseline { fail_on, kernels }
+        Baseline {
+            fail_on: self.gate.fail_on.clone(),
+            kernels,
+        }
     }
 
     /// The most generous waiver that names `measure`, and whether it covers it.
@@ -203,7 +236,7 @@ impl<'g> Ledger<'g> {
         }
         self.improvements(&recorded, &measured, filter, &mut verdict);
         for (waiver, _) in policy.waivers.iter().zip(used).filter(|(_, used)| !used) {
-            if !is_narrowed_away(&waiver.scope, filter) {
+            if !self.is_narrowed_away(&waiver.scope, filter) {
                 let (place, keys) = (&waiver.place, waiver.keys.join(", "));
                 verdict.notes.push(format!(
                     "{place}: the waiver of {keys} waives nothing; remove it"
@@ -212,6 +245,12 @@ impl<'g> Ledger<'g> {
         }
         self.coverage(filter, &mut verdict);
         verdict.unjudged = blind.into_unjudged();
+        verdict.passed_over = self.passed_over.clone();
+        if self.has_checks() && filter.kernels.is_empty() {
+            verdict
+                .without_sass
+                .extend(self.tally.without_sass.iter().cloned());
+        }
         verdict.sort();
         verdict
     }
@@ -301,7 +340,7 @@ impl<'g> Ledger<'g> {
     fn coverage(&self, filter: &Filter, verdict: &mut Verdict) {
         for (rule, targets) in self.gate.policy.rules.iter().zip(&self.targets) {
             let place = &rule.place;
-            if targets.is_empty() && is_narrowed_away(&rule.scope, filter) {
+            if targets.is_empty() && self.is_narrowed_away(&rule.scope, filter) {
                 verdict
                     .notes
                     .push(format!("{place}: -k or --arch leaves this rule no kernel"));
@@ -316,7 +355,14 @@ impl<'g> Ledger<'g> {
                 .required_targets
                 .iter()
                 .filter(|&&it| filter.may_select(it));
-            for target in wanted.filter(|it| !targets.iter().any(|&has| it.selects(has))) {
+            // -k hides kernels, but not that the input has a target.
+            let native = self.tally.native.iter().filter(|&&it| {
+                !filter.kernels.is_empty()
+                    && rule.scope.kernels.is_empty()
+                    && rule.scope.selects_target(it)
+            });
+            let present: Vec<_> = targets.iter().chain(native).collect();
+            for target in wanted.filter(|it| !present.iter().any(|&&has| it.selects(has))) {
                 verdict.missing_targets.push((*target, place.clone()));
             }
         }
@@ -327,15 +373,17 @@ impl<'g> Ledger<'g> {
             verdict.errors.push(error.into());
         }
     }
+
+    /// Whether the user's own filter can be why `scope` selects nothing.
+    fn is_narrowed_away(&self, scope: &Filter, filter: &Filter) -> bool {
+        let outside = |&target: &Target| !filter.may_select(target);
+        self.tally.unmatched > 0
+            || self.tally.unselected.iter().any(|&it| scope.may_select(it))
+            || (!scope.targets.is_empty() && scope.targets.iter().all(outside))
+    }
 }
 
 /// Whether `filter` hides no kernel for `target`.
 fn shows_all(filter: &Filter, target: Target) -> bool {
     filter.kernels.is_empty() && filter.selects_target(target)
-}
-
-/// Whether the user's own filter can be why `scope` selects nothing.
-fn is_narrowed_away(scope: &Filter, filter: &Filter) -> bool {
-    let outside = |&target: &Target| !filter.may_select(target);
-    !filter.kernels.is_empty() || (!scope.targets.is_empty() && scope.targets.iter().all(outside))
 }

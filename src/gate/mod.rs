@@ -25,6 +25,10 @@ pub struct Gate {
     pub policy: Policy,
     /// What is accepted for now.
     pub baseline: Option<Baseline>,
+    /// Whether there is that, or one to be replaced.
+    pub has_baseline: bool,
+    /// What a new baseline names as its rules.
+    pub fail_on: Vec<String>,
     /// `--min-confidence`, which outranks the policy.
     pub min_confidence: Option<Confidence>,
     /// `--block-size` and `--dynamic-shared`, for rules that do not state them.

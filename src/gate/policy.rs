@@ -214,6 +214,8 @@ impl Policy {
             return Err(Fault::new(message).under("format").place(&name, &text));
         }
         let file: PolicyFile = serde_yaml::from_str(&text).map_err(refused)?;
+        // Of two budgets with one name, only a plain value tells.
+        serde_yaml::from_str::<serde_yaml::Value>(&text).map_err(refused)?;
         let place = |fault: Fault| match fault.place(&name, &text).line {
             Some(line) => format!("{name}:{line}"),
             None => name.clone(),

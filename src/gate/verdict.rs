@@ -1,6 +1,6 @@
 //! What a gate decided. Serialised, this is the `gate` of the JSON output.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 
@@ -124,6 +124,10 @@ pub struct Verdict {
     pub gone: usize,
     /// What could not be judged.
     pub unjudged: Vec<Unjudged>,
+    /// The files and members with a fatbin that has only PTX or LTO-IR.
+    pub without_sass: Vec<Arc<str>>,
+    /// What a rule passed over without blocking the gate, and in how many kernels.
+    pub passed_over: BTreeMap<String, usize>,
     /// Whether undecoded code may pass.
     pub allow_undecoded: bool,
     /// What is wrong with the policy, given this input.
@@ -150,7 +154,9 @@ impl Verdict {
 
     /// Whether some of the job was not done.
     pub fn incomplete(&self) -> bool {
-        !self.errors.is_empty() || self.unjudged.iter().any(|it| self.is_blocked_by(it))
+        !self.errors.is_empty()
+            || !self.without_sass.is_empty() && !self.allow_undecoded
+            || self.unjudged.iter().any(|it| self.is_blocked_by(it))
     }
 
     pub(super) fn sort(&mut self) {

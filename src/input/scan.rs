@@ -125,10 +125,13 @@ impl Walker<'_> {
         length: usize,
     ) -> Result<usize, Stop> {
         let end = room.start + length.min(room.len());
+        let (mut has_sass, mut is_selected) = (false, false);
         for entry in fatbin::entries(&file.bytes, room.start..end) {
             self.count(file)?;
             match entry {
                 Ok(entry) => {
+                    has_sass |= !matches!(entry.kind(), kind::PTX | kind::LTO_IR);
+                    is_selected |= self.filter.selects_target(entry.target());
                     self.entry(file, &entry)?;
                     self.pass(file, entry.payload.len());
                 }
@@ -137,6 +140,9 @@ impl Walker<'_> {
                     return Ok(next_fatbin(&file.bytes[..room.end], at));
                 }
             }
+        }
+        if is_selected && !has_sass {
+            self.emit(Found::WithoutSass(file.name.clone()))?;
         }
         if length > room.len() {
             let cause = format!(

@@ -57,10 +57,12 @@ pub struct Tally {
     pub native: BTreeSet<Target>,
     /// The selected code that has no SASS.
     pub uncompiled: BTreeSet<(Target, Form)>,
+    /// The files and members with a fatbin that has no SASS for any target.
+    pub without_sass: BTreeSet<Arc<str>>,
     /// The targets that the filter left out.
-    unselected: BTreeSet<Target>,
+    pub unselected: BTreeSet<Target>,
     /// Kernels that the filter left out by name.
-    unmatched: usize,
+    pub unmatched: usize,
 }
 
 /// What became of something found.
@@ -73,6 +75,7 @@ enum Outcome<T> {
         errors: Vec<InputError>,
     },
     Uncompiled(Uncompiled),
+    WithoutSass(Arc<str>),
     Unselected(Target),
     Error(InputError),
 }
@@ -125,6 +128,7 @@ impl Inputs {
                         });
                     }
                     Found::Uncompiled(code) => send(Outcome::Uncompiled(code)),
+                    Found::WithoutSass(file) => send(Outcome::WithoutSass(file)),
                     Found::Unselected(target) => send(Outcome::Unselected(target)),
                     Found::Error(error) => send(Outcome::Error(error)),
                 }
@@ -273,6 +277,10 @@ impl Tally {
             Outcome::Uncompiled(code) => {
                 self.uncompiled.insert((code.target, code.form));
                 vec![Event::Uncompiled(code)]
+            }
+            Outcome::WithoutSass(file) => {
+                self.without_sass.insert(file);
+                Vec::new()
             }
             Outcome::Unselected(target) => {
                 self.unselected.insert(target);

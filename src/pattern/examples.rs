@@ -154,6 +154,7 @@ impl Library {
             kernels: Vec::new(),
             unselected: Vec::new(),
             bank4_symbols: Vec::new(),
+            initial_values: Default::default(),
         };
         self.try_one(&module, &kernel, tables)
     }

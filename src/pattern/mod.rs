@@ -37,7 +37,7 @@ mod subject;
 mod syntax;
 mod tally;
 
-use std::path::PathBuf;
+use std::{hash::Hash, path::PathBuf};
 
 pub use about::{Kind, Pattern, Role, Rule};
 pub use draft::Draft;
@@ -49,7 +49,7 @@ use self::{
     engine::{Engine, Miss},
     family::Families,
     load::Document,
-    program::{Link, Marks, Program},
+    program::{Check, Link, Marks, Program},
     subject::Subject,
 };
 use crate::{
@@ -139,7 +139,12 @@ impl Library {
             let mut links = program.steps.iter().map(|step| &step.link);
             let by_value = program.chain.is_some()
                 || links.any(|link| matches!(link, Link::Reads(_) | Link::Feeds(_)));
+            let has = |is: fn(&Check) -> bool| program.tests().any(|test| test.has_check(&is));
+            let by_constant = has(|it| matches!(it, Check::Calls(_) | Check::Operands(_)));
+            let loads_constant = matches!(opcode, LDC | ULDC | LDCU | CS2R | HFMA2);
             !program.steps.is_empty() && (opcode == UNKNOWN || branches)
+                || has(Check::follows_origins)
+                || by_constant && (loads_constant || flow::may_copy(opcode))
                 || by_value && flow::may_copy(opcode)
                 || (program.tests()).any(|t| t.marks == 0 && t.admits(opcode))
         };
@@ -149,6 +154,15 @@ impl Library {
             .filter(|other| other.gives() & entry.asks != 0 && other.pattern.id != pattern.id);
         !by_metadata
             && (entry.programs.iter().any(sees) || needed.any(|e| self.looks_at(e.pattern, opcode)))
+    }
+
+    /// Whether `pattern` goes by the names of callees.
+    pub fn reads_names(&self, pattern: &Pattern) -> bool {
+        let programs = self.entry(pattern).into_iter().flat_map(|it| &it.programs);
+        let named = |check: &Check| matches!(check, Check::Calls(_) | Check::InCallee(_));
+        programs
+            .flat_map(Program::tests)
+            .any(|test| test.has_check(&named))
     }
 
     /// Prepares for the kernels of `module`.
@@ -177,7 +191,16 @@ impl Matcher<'_> {
         Matches {
             explained: explained::explained(analysis, &matches),
             matches,
+            lacks_names: analysis.metadata.section.is_none()
+                && !analysis.cfg.calls.is_empty()
+                && Subject::new(analysis, self.module, None).has_unnamed_call(),
         }
+    }
+
+    /// All that a search of `kernel` learns from its name and its module, but for what calls that
+    /// leave its section lead to.
+    pub fn surroundings(&self, kernel: &Kernel<'_>) -> impl Hash {
+        (&self.module.producer, self.families.get(&kernel.name))
     }
 
     /// Matches the patterns that `wanted` takes, and tells `missed` of each signature that fails.

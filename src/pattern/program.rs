@@ -185,6 +185,12 @@ pub fn generation(target: Target) -> RangeInclusive<u16> {
 }
 
 impl Test {
+    /// Whether `is` holds for one of its checks, or of those of a test inside it.
+    pub fn has_check(&self, is: &dyn Fn(&Check) -> bool) -> bool {
+        let inner = |check: &Check| check.tests().iter().any(|test| test.has_check(is));
+        self.checks.iter().any(|check| is(check) || inner(check))
+    }
+
     /// Whether an instruction with `opcode` can pass.
     #[inline]
     pub fn admits(&self, opcode: Symbol) -> bool {
@@ -193,6 +199,15 @@ impl Test {
 }
 
 impl Check {
+    /// Whether it asks what a value is computed from, through any instruction.
+    pub fn follows_origins(&self) -> bool {
+        use OperandFact::{FromBlock, FromMemory, FromThread};
+        let asks = |test: &OperandTest| {
+            (test.facts.iter()).any(|it| matches!(it.0, FromThread | FromBlock | FromMemory))
+        };
+        matches!(self, Self::Operands(tests) if tests.iter().any(asks))
+    }
+
     /// The tests that it is made of.
     pub fn tests(&self) -> &[Test] {
         match self {

@@ -18,6 +18,8 @@ pub struct Matches {
     /// For each instruction: whether a match that is no note and at least probable binds it, or
     /// it only feeds such instructions an address, a predicate or a converted operand.
     pub explained: Vec<bool>,
+    /// Whether the kernel is from a dump that does not name all its callees.
+    pub lacks_names: bool,
 }
 
 /// One occurrence of a pattern.

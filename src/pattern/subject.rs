@@ -234,6 +234,12 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// Whether the file leaves out the name of some callee.
+    pub fn has_unnamed_call(&self) -> bool {
+        let mut calls = self.analysis.cfg.calls.iter();
+        calls.any(|call| self.callee_name(call.at).is_none())
+    }
+
     /// For a call through a pointer from constant bank 4: the symbol in that slot.
     fn pointer_name(&self, at: usize) -> Option<&'a str> {
         let analysis = self.analysis;

@@ -80,6 +80,19 @@ pub fn obstacles(verdict: &Verdict) -> Vec<String> {
 
 fn unjudged(verdict: &Verdict, blocking: bool) -> impl Iterator<Item = String> {
     let names = ShortNames::of(verdict.unjudged.iter().map(|it| &*it.first));
+    let remedy = move |undecoded| match (undecoded, blocking) {
+        (true, true) => " (--allow-undecoded lets the gate pass without them)",
+        (true, false) => " (allowed)",
+        _ => "",
+    };
+    let files = &verdict.without_sass;
+    let uncompiled = (!files.is_empty() && verdict.allow_undecoded != blocking).then(|| {
+        let files = listed(files, 3);
+        format!(
+            "not judged: {files}: some kernels have only PTX or LTO-IR{}",
+            remedy(true)
+        )
+    });
     let all = verdict.unjudged.iter();
     all.filter(move |it| verdict.is_blocked_by(it) == blocking)
         .map(move |it| {
@@ -91,13 +104,9 @@ fn unjudged(verdict: &Verdict, blocking: bool) -> impl Iterator<Item = String> {
                     names.get(&it.first)
                 ),
             };
-            let remedy = match (it.undecoded, blocking) {
-                (true, true) => " (--allow-undecoded lets the gate pass without them)",
-                (true, false) => " (allowed)",
-                _ => "",
-            };
-            format!("not judged: {which}: {}{remedy}", it.cause)
+            format!("not judged: {which}: {}{}", it.cause, remedy(it.undecoded))
         })
+        .chain(uncompiled)
 }
 
 /// The verdict for the reports. `damaged` says that some input could not be read.
@@ -121,6 +130,10 @@ pub fn outcome(verdict: &Verdict, damaged: bool) -> GateOutcome {
             .map(|it| failure(it, names.get(&it.kernel))),
     );
     lines.extend(unjudged(verdict, false).chain(verdict.notes.iter().cloned()));
+    let passed_over = verdict.passed_over.iter();
+    lines.extend(
+        passed_over.map(|(what, &n)| format!("passed over in {}: {what}", counted(n, "kernel"))),
+    );
     if !verdict.improvements.is_empty() || verdict.gone > 0 {
         let counts = [
             (verdict.improvements.len(), "figure", "improved"),

@@ -26,7 +26,7 @@ pub fn kernel(kernel: &KernelAudit) -> io::Result<Vec<u8>> {
         let mut json = std::mem::take(&mut texts.draft);
         json.clear();
         open(&mut json, kernel, b",\"matches\":[")?;
-        for found in &kernel.matches {
+        for found in kernel.matches.iter() {
             texts.write(&mut json, found)?;
         }
         close(&mut json, b"]},");

@@ -174,7 +174,7 @@ fn mix(analysis: &Analysis<'_>, of: &LoopAudit, pipe: Pipe) -> String {
 /// The telling patterns that bind instructions of the loop.
 fn patterns(analysis: &Analysis<'_>, audit: &KernelAudit, of: &LoopAudit) -> Vec<String> {
     let mut variants: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
-    for found in &audit.matches {
+    for found in audit.matches.iter() {
         let pattern = found.pattern;
         if salience::is_telling(pattern)
             && found.confidence > Confidence::Weak

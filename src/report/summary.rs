@@ -198,7 +198,7 @@ impl Record {
             }
         }
         let mut patterns: Vec<&'static Pattern> = Vec::new();
-        for found in &kernel.matches {
+        for found in kernel.matches.iter() {
             let cited = patterns
                 .iter()
                 .any(|&known| std::ptr::eq(known, found.pattern));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::{
-    gate::{Project, from_the_future, renamed},
+    gate::{Project, corpus, from_the_future, renamed},
     support::root,
 };
 
@@ -116,7 +116,7 @@ fn an_incomplete_audit_writes_no_baseline() {
     }
     project
         .run("today --write-baseline today")
-        .gives(2, "is an input");
+        .gives(2, "does not overwrite it");
     project
         .run("today --baseline base --report base")
         .gives(2, "base");
@@ -167,4 +167,56 @@ fn format_1_stays_readable_however_it_is_saved() {
             .run("worse --baseline base")
             .gives(1, "worse than 212");
     }
+}
+
+#[test]
+fn a_policy_does_not_switch_the_default_rules_off() {
+    let project = Project::new();
+    project
+        .run("today --write-baseline base")
+        .gives(0, "recorded");
+    project.write("sass-audit.yaml", "format: 1\nrules: [forbid: printf]");
+    project.run("worse --baseline base").gives(1, "spill");
+}
+
+#[test]
+fn rewriting_keeps_the_rules_and_what_a_filter_hides() {
+    let project = accepting("today");
+    let before = project.text("base");
+    for line in ["today", "today -k scale --fail-on spill"] {
+        project
+            .run(&format!("{line} --write-baseline base"))
+            .gives(0, "recorded");
+        assert_eq!(project.text("base"), before, "{line}");
+    }
+    let ran = project.run("worse --fail-on printf --baseline base --write-baseline base");
+    ran.gives(1, "base: left as it is");
+}
+
+#[test]
+fn only_a_baseline_is_overwritten() {
+    let project = Project::new();
+    let cubin = project.bytes("worse");
+    project
+        .run("today --write-baseline worse")
+        .gives(2, "does not overwrite it");
+    assert_eq!(project.bytes("worse"), cubin);
+    let ran = project.run("today --write-baseline out.json --report ./out.json");
+    ran.gives(2, "both --report and --write-baseline");
+}
+
+#[test]
+fn a_finding_below_the_least_confidence_is_not_gone() {
+    let project = Project::new();
+    project.write("local", corpus("findings/registers.sm_80.cubin"));
+    let ran = project.run("local --fail-on local-array --write-baseline base");
+    ran.gives(0, "recorded the figures of 1 kernel");
+    let before = project.text("base");
+    let ran = project.run("local --baseline base --write-baseline base --min-confidence confirmed");
+    ran.gives(
+        0,
+        "passed over in 1 kernel: local-array: below the least confidence",
+    );
+    assert!(!ran.out.contains("improved"));
+    assert_eq!(project.text("base"), before);
 }

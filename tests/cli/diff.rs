@@ -1,4 +1,4 @@
-//! `diff`, on two builds of `corpus/diff/builds.cu`.
+//! `diff`, on two builds of each source in `corpus/diff`.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 use crate::{
     binaries::{archive, fixture},
     gate::{FMUL, NO_INSTRUCTION, Project, corpus, first, from_the_future, patched, renamed},
+    support::cuda_tool,
 };
 
-fn builds(target: &str) -> Project {
+fn twins(name: &str, target: &str) -> Project {
     let project = Project::new();
-    project.write("old", corpus(&format!("diff/builds.{target}.cubin")));
-    project.write("new", corpus(&format!("diff/builds-new.{target}.cubin")));
+    project.write("old", corpus(&format!("diff/{name}.{target}.cubin")));
+    project.write("new", corpus(&format!("diff/{name}-new.{target}.cubin")));
     project
 }
 
@@ -30,7 +31,7 @@ fn verdicts(project: &Project, line: &str) -> Vec<String> {
 #[test]
 fn each_verdict_on_a_compiled_pair() {
     for target in ["sm_80", "sm_120"] {
-        let kernels = kernels(&builds(target), "old new");
+        let kernels = kernels(&twins("builds", target), "old new");
         let verdicts: BTreeMap<_, _> = (kernels.iter())
             .map(|it| (it["name"].as_str().unwrap(), &it["verdict"]))
             .collect();
@@ -56,7 +57,7 @@ fn each_verdict_on_a_compiled_pair() {
 
 #[test]
 fn the_worst_kernel_comes_first_with_its_figures() {
-    let project = builds("sm_80");
+    let project = twins("builds", "sm_80");
     let worst = &kernels(&project, "old new")[0];
     assert_eq!(worst["name"], "cap");
     assert_eq!(
@@ -92,7 +93,7 @@ fn the_worst_kernel_comes_first_with_its_figures() {
 
 #[test]
 fn a_selected_kernel_gets_its_aligned_listing() {
-    let project = builds("sm_80");
+    let project = twins("builds", "sm_80");
     let kernel = &kernels(&project, "old new -k immediate")[0];
     let rows = kernel["listing"].as_array().unwrap().iter();
     let rows: Vec<_> = rows.filter(|row| row["differs"] == true).collect();
@@ -104,7 +105,7 @@ fn a_selected_kernel_gets_its_aligned_listing() {
 
 #[test]
 fn a_stall_count_is_a_difference() {
-    let project = builds("sm_80");
+    let project = twins("builds", "sm_80");
     let stalled = patched(&project.bytes("old"), "nothing", |it| {
         *first(it, FMUL) ^= 2 << 105
     });
@@ -120,7 +121,7 @@ fn a_stall_count_is_a_difference() {
 
 #[test]
 fn reading_another_register_is_no_renaming() {
-    let project = builds("sm_80");
+    let project = twins("builds", "sm_80");
     let misread = patched(&project.bytes("old"), "nothing", |it| {
         *first(it, FMUL) ^= 2 << 24
     });
@@ -130,7 +131,7 @@ fn reading_another_register_is_no_renaming() {
 
 #[test]
 fn what_cannot_be_decoded_is_compared_by_its_bytes() {
-    let project = builds("sm_80");
+    let project = twins("builds", "sm_80");
     for (name, word) in [("a", NO_INSTRUCTION), ("b", NO_INSTRUCTION | 1 << 40)] {
         let cubin = patched(&project.bytes("old"), "nothing", |it| {
             *first(it, FMUL) = word
@@ -191,7 +192,7 @@ fn packing_line_info_and_build_directory_make_no_difference() {
 
 #[test]
 fn nothing_read_is_never_identical() {
-    let project = builds("sm_80");
+    let project = twins("builds", "sm_80");
     project.write("cut", &project.bytes("old")[..3000]);
     project.write("ptx", fixture("ptx.fatbin"));
     project.write("hopper", fixture("kernels.cubin"));
@@ -217,7 +218,7 @@ fn nothing_read_is_never_identical() {
 
 #[test]
 fn reports_keep_names_as_text_and_fit_a_comment() {
-    let project = builds("sm_80");
+    let project = twins("builds", "sm_80");
     for name in ["old", "new"] {
         project.write(
             name,
@@ -236,4 +237,91 @@ fn reports_keep_names_as_text_and_fit_a_comment() {
     }
     let ran = project.run("diff before after -k capped --format markdown");
     assert!(ran.gives(0, "of the listing did not fit").out.len() <= 65_536);
+}
+
+#[test]
+fn kernels_that_only_look_alike_are_changed() {
+    for (name, count) in [("unlike", 10), ("unlinked", 4)] {
+        for target in ["sm_80", "sm_120"] {
+            let kernels = kernels(&twins(name, target), "old new");
+            assert_eq!(kernels.len(), count);
+            for kernel in kernels {
+                assert_eq!(kernel["verdict"], "changed", "{} {target}", kernel["name"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn launch_attributes_are_named_and_occupancy_is_compared_at_one_size() {
+    let project = twins("unlike", "sm_80");
+    let ran = project.run("diff old new");
+    ran.gives(0, "launch bounds 1024 → 32")
+        .gives(0, "parameter bytes 16 → 808")
+        .gives(0, "occupancy 100% → 50% at 1024 → 32 threads");
+    let ran = project.run("diff old new -k bounded");
+    ran.gives(0, "launch bounds none → 32");
+    assert!(!ran.out.contains("occupancy") && !ran.out.contains("-k REGEX"));
+}
+
+#[test]
+fn the_last_write_of_a_result_counts() {
+    const MOV_R4: u128 = 0x000f_e200_0000_0f00_0000_0000_0004_7802;
+    let project = twins("unlinked", "sm_80");
+    for (name, numbers) in [("a", [1, 2]), ("b", [2, 1])] {
+        let cubin = patched(&project.bytes("old"), "function", |words| {
+            words.rotate_right(1);
+            words[..2].copy_from_slice(&numbers.map(|number| MOV_R4 | number << 32));
+        });
+        project.write(name, cubin);
+    }
+    project.run("disasm a -k function").gives(0, "MOV R4, 0x2");
+    assert_eq!(verdicts(&project, "a b -k function"), ["changed"]);
+}
+
+#[test]
+fn namesakes_with_the_same_code_pair_by_their_data() {
+    let project = twins("builds", "sm_80");
+    project.write("before/a", project.bytes("old"));
+    project.write("before/b", project.bytes("new"));
+    project.write("after/c", project.bytes("new"));
+    let found = verdicts(&project, "before after -k table");
+    assert_eq!(found, ["removed", "identical"]);
+}
+
+#[test]
+fn reports_say_what_was_not_compared() {
+    let project = twins("builds", "sm_80");
+    project.write("dump", fixture("plain.cuobjdump.txt"));
+    project.write("partly/old", project.bytes("old"));
+    project.write("partly/ptx", fixture("ptx.fatbin"));
+    for (pair, notice) in [
+        ("dump dump", "dump: a dump has no data"),
+        ("partly partly", "so that code is not compared"),
+    ] {
+        let json = project.run(&format!("diff {pair} --format json")).json();
+        assert!(json["notices"].to_string().contains(notice), "{json}");
+    }
+}
+
+#[test]
+#[ignore = "needs NVIDIA's tools"]
+fn dumps_show_another_callee_and_another_result() {
+    let project = twins("unlinked", "sm_80");
+    for (tool, option, kernel) in [
+        ("nvdisasm", "-hex", "callee"),
+        ("nvdisasm", "-c", "callee"),
+        ("cuobjdump", "-sass", "function"),
+    ] {
+        for side in ["old", "new"] {
+            let mut command = std::process::Command::new(cuda_tool(tool));
+            command.env("PATH", cuda_tool(tool).parent().unwrap());
+            let dump = command.arg(option).arg(project.path(side)).output();
+            project.write(&format!("{side}.txt"), dump.unwrap().stdout);
+        }
+        let found = verdicts(&project, &format!("old.txt new.txt -k {kernel}"));
+        assert_eq!(found, ["changed"], "{tool} {option}");
+    }
+    let audit = project.run("old.txt --format json -k function").json();
+    assert_eq!(audit["modules"][0]["kernels"][0]["entry"], false);
 }

@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
-use crate::support::{root, sass_audit};
+use crate::support::{root, sass_audit, stdout_of};
 
 /// The kernels that fire, with the rule and its severity.
 const FIRING: &[(&str, &str, &str)] = &[
     ("spill_in_loop", "spill-in-loop", "warning"),
+    ("spill_by_bounds", "spill-in-loop", "warning"),
+    ("bounded_stride", "uncoalesced-access", ""),
     ("local_array", "local-array", "warning"),
     ("past_a_step", "occupancy-cliff", "warning"),
     ("lost_vector", "narrow-access-in-loop", ""),
@@ -119,4 +121,51 @@ fn a_register_target_names_the_places_and_the_values() {
         assert!(details.contains(expected), "{expected}: {details}");
     }
     assert_eq!(above("255"), None);
+}
+
+#[test]
+fn advice_on_a_spill_names_what_limits_the_registers() {
+    for (kernel, cause) in [
+        ("spill_in_loop", "Raise the cap"),
+        ("spill_by_bounds", "fewer threads or blocks"),
+    ] {
+        let only = format!("^{kernel}$");
+        let report = stdout_of(sass_audit().args([REGISTERS, "--format", "markdown", "-k", &only]));
+        assert!(report.contains(cause), "{report}");
+    }
+}
+
+#[test]
+fn what_is_assumed_of_the_lanes_is_said() {
+    let (lanes, rule) = ("corpus/findings/lanes.sm_80.cubin", "uncoalesced-access");
+    let found = finding(lanes, "bounded_stride", rule, &[]).unwrap();
+    assert_eq!(found["confidence"], "probable");
+    assert!(found["message"].to_string().contains("if all lanes pass"));
+
+    let (access, rule) = ("corpus/findings/access.sm_80.cubin", "shared-bank-conflict");
+    let found = finding(access, "column_walk", rule, &["--block-size", "8"]).unwrap();
+    assert!(found["message"].to_string().contains("an 8-way"), "{found}");
+}
+
+#[test]
+fn half_arithmetic_and_dynamic_shared_memory_are_counted_as_written() {
+    for target in ["sm_80", "sm_90a", "sm_120a"] {
+        let kernel = |name: &str| {
+            let input = format!("corpus/findings/figures.{target}.cubin");
+            let json = stdout_of(sass_audit().args([&input, "--format", "json", "-k", name]));
+            serde_json::from_str::<Value>(&json).unwrap()["modules"][0]["kernels"][0].take()
+        };
+        for (name, each) in [
+            ("three_additions", 6),
+            ("one_addition", 2),
+            ("scalar_fma", 2),
+        ] {
+            let figures = &kernel(name)["loops"][0]["figures"];
+            assert_eq!(figures["float_operations"], 32 * each, "{name} {target}");
+        }
+        for (name, lacks) in [("static_tiles", false), ("dynamic_tile", true)] {
+            let occupancy = &kernel(name)["occupancy"];
+            assert_eq!(occupancy["lacks_dynamic_shared"], lacks, "{name} {target}");
+        }
+    }
 }

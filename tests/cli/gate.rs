@@ -204,7 +204,7 @@ fn a_gate_that_could_not_fail_is_refused() {
         assert!(!ran.gives(2, cause).out.contains("passed"), "{line}");
     }
     let ran = project.run("better ptx --fail-on spill");
-    ran.gives(0, "no SASS for sm_90, only PTX");
+    ran.gives(2, "no SASS for sm_90, only PTX");
     let ran = project.run("today --fail-on register-target --target-registers 24");
     ran.gives(1, "register-target 8 registers");
 }
@@ -296,4 +296,37 @@ fn a_dump_is_judged_like_its_cubin() {
     project
         .run("dump --fail-on spill -k staged")
         .gives(0, "passed on 2 kernels");
+}
+
+#[test]
+fn a_fatbin_without_sass_blocks_a_gate() {
+    let project = Project::new();
+    project.write("ptx", fixture("ptx.fatbin"));
+    let run = |more| project.run(&format!("better ptx --fail-on spill{more}"));
+    run("").gives(2, "not judged: ptx: some kernels have only PTX");
+    run(" --allow-undecoded").gives(0, "(allowed)");
+    run(" -k tile").gives(0, "passed");
+}
+
+#[test]
+fn a_call_without_a_name_may_be_printf() {
+    let project = Project::new();
+    let cubin = corpus("diff/unlike.sm_80.cubin");
+    project.write("cubin", &cubin);
+    project.write("dump", project.run("disasm cubin").out);
+    let run = |input, rule| project.run(&format!("{input} -k format --fail-on {rule}"));
+    run("cubin", "printf").gives(1, "printf");
+    run("dump", "printf").gives(2, "does not name the callees");
+    run("dump", "warning").gives(0, "passed over in 1 kernel");
+
+    const LDC: u128 = 0xb82;
+    let stall = 15 << 105;
+    project.write(
+        "hidden",
+        patched(&cubin, "format", |words| {
+            let word = first(words, LDC);
+            *word = *word & !stall | 1 << 109;
+        }),
+    );
+    run("hidden", "printf").gives(2, "undecoded words");
 }

@@ -19,5 +19,6 @@ mod list;
 mod oddities;
 mod patterns;
 mod policy;
+mod repeats;
 mod reports;
 mod support;

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::{
     binaries::fixture,
-    gate::{FMUL, NO_INSTRUCTION, Project, corpus, first, from_the_future, patched},
+    gate::{FMUL, NO_INSTRUCTION, Project, corpus, first, from_the_future, patched, renamed},
     support::root,
 };
 
@@ -260,4 +260,37 @@ fn a_mistake_is_named_with_its_file_and_line() {
     project
         .run("today --config absent")
         .gives(2, "absent: cannot read");
+}
+
+#[test]
+fn a_filter_excuses_only_what_it_hides() {
+    let run = |policy: &str, line: &str| {
+        let project = with_policy(policy);
+        project.write("hopper", fixture("kernels.cubin"));
+        project.run(line)
+    };
+    let two = "rules: [forbid: printf, {kernels: tile, budgets: {registers: 255}}]";
+    run(two, "today hopper --arch 90 -k .").gives(1, "leaves this rule no kernel");
+    run(two, "hopper -k .").gives(2, "this rule selects no kernel");
+    run("required_targets: [80, 90]", "today hopper -k tile").gives(0, "passed");
+    let misspelt = "required_targets: 80\nrules: [{kernels: tiel, forbid: spill}]";
+    run(misspelt, "today -k tile").gives(2, "no rule of the policy selects any");
+}
+
+#[test]
+fn a_budget_is_stated_once() {
+    let project = with_rule("budgets: {registers: 16, registers: 200}");
+    project.run("today").gives(2, "duplicate");
+}
+
+#[test]
+fn unlinked_code_meets_no_budget_that_its_callees_count_in() {
+    let project = with_rule("kernels: callee, budgets: {registers: 255}");
+    project.write("unlinked", corpus("diff/unlinked.sm_80.cubin"));
+    project.write(
+        "printing",
+        renamed(corpus("diff/unlike.sm_80.cubin"), "format", "callee"),
+    );
+    project.run("unlinked").gives(2, "unknown before linking");
+    project.run("printing").gives(0, "passed");
 }

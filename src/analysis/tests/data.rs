@@ -188,7 +188,7 @@ fn cost(body: &str) -> Option<Cost> {
     with_listing(&format!("S2R R0, SR_TID.X\n{body}\nEXIT"), |a| {
         let last = a.classes.iter().rposition(|class| class.access().is_some());
         cost = a
-            .shapes()
+            .shapes(None)
             .iter()
             .find(|shape| Some(shape.at) == last)
             .map(|shape| shape.cost);

@@ -18,7 +18,7 @@ const VERY_HEAVY: f32 = 0.25;
 const PASS_PENALTY: f32 = 4.0;
 
 pub(super) fn raise(context: &Context<'_>, findings: &mut Vec<Finding>) {
-    let mut shapes = context.analysis.shapes();
+    let mut shapes = context.analysis.shapes(context.options.launch.block_size);
     shapes.retain(|shape| factor(shape) >= 2);
     if shapes.is_empty() {
         return;
@@ -87,10 +87,13 @@ fn group(context: &Context<'_>, rule: Rule, shapes: &[&Shape], sure: bool) -> Op
     if let Some(stride) = worst.stride {
         message += &format!(": its lanes are {} bytes apart", stride.unsigned_abs());
     }
-    message += if sure {
-        "."
-    } else {
-        ", if the block is at least 32 threads wide."
+    message += match (sure, worst.bounded) {
+        (true, false) => ".",
+        (true, true) => ", if all lanes pass the bounds check before it.",
+        (false, false) => ", if the block is at least 32 threads wide.",
+        (false, true) => {
+            ", if the block is at least 32 threads wide and all lanes pass the bounds check."
+        }
     };
     if shapes.len() > 1 {
         message += &format!(
@@ -99,7 +102,7 @@ fn group(context: &Context<'_>, rule: Rule, shapes: &[&Shape], sure: bool) -> Op
         );
     }
     let places = shapes.iter().map(|shape| shape.at).collect();
-    let confidence = if sure {
+    let confidence = if sure && !worst.bounded {
         Confidence::Strong
     } else {
         Confidence::Probable

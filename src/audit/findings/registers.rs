@@ -197,7 +197,7 @@ fn long_lived(context: &Context<'_>, peak: usize) -> Vec<Vec<Held>> {
         )
     };
     let mut held = analysis.held_at(peak);
-    held.retain(|held| held.idle_in_loop || length(held) >= LONG_LIVED);
+    held.retain(|held| held.read != peak && (held.idle_in_loop || length(held) >= LONG_LIVED));
     held.sort_by_key(|held| (kind(held), held.written));
     let groups = held.chunk_by(|a, b| {
         kind(a) == kind(b) && (kind(a).2.is_some() || b.written - a.written < SAME_PLACE)
@@ -226,10 +226,15 @@ fn describe(context: &Context<'_>, group: &[Held]) -> Detail {
         format!(" ({file}:{})", line.line)
     });
     let read = group.iter().map(|held| held.read).min().unwrap_or(written);
+    let writers = group.chunk_by(|a, b| a.written == b.written).count();
+    let verb = match writers - 1 {
+        0 => "writes".into(),
+        more => format!("and {more} more like it write"),
+    };
     Detail {
         offset: Offset::of_index(written),
         text: format!(
-            "{}{} writes {}, held across the peak{}; next read at {}",
+            "{}{} {verb} {}, held across the peak{}; next read at {}",
             context.analysis.code.like(written).opcode(),
             line.unwrap_or_default(),
             runs.collect::<Vec<_>>().join(", "),

@@ -2,7 +2,7 @@
 
 use super::{Context, Finding, finding::counted, rule};
 use crate::{
-    analysis::{Direction, LoopId, LoopKind, Memory, Origin},
+    analysis::{Direction, LoopId, LoopKind, Memory, Origin, Stop},
     evidence::Confidence,
     isa::sym,
 };
@@ -39,10 +39,11 @@ pub(super) fn raise(context: &Context<'_>, findings: &mut Vec<Finding>) {
 /// address no load has to supply. The store is why the compiler did not issue them earlier.
 fn avoidable_stops(context: &Context<'_>, id: LoopId) -> Vec<usize> {
     let analysis = context.analysis;
-    let stores = |at: usize| {
+    let moves = |at: usize, direction| {
         let access = analysis.classes[at].access();
-        access.is_some_and(|a| (a.memory, a.direction) == (Memory::Global, Direction::Store))
+        access.is_some_and(|a| (a.memory, a.direction) == (Memory::Global, direction))
     };
+    let stores = |at: usize| moves(at, Direction::Store);
     let is_free = |load: usize| {
         !analysis.code.like(load).has(sym::STRONG)
             && analysis.code.like(load).guard().always()
@@ -52,13 +53,17 @@ fn avoidable_stops(context: &Context<'_>, id: LoopId) -> Vec<usize> {
     let blocks = blocks.filter(|&&block| analysis.cfg[block].range().any(stores));
     let in_block = |&block| {
         let stops = analysis.stops(block);
-        let pairs = stops
-            .windows(2)
-            .filter(|pair| (pair[0].wait..pair[1].load).any(stores));
-        pairs
-            .map(|pair| pair[1].load)
-            .filter(|&load| is_free(load))
-            .collect::<Vec<_>>()
+        let held_back = |pair: &[Stop]| {
+            let store = (pair[0].wait..pair[1].load).find(|&at| stores(at))?;
+            // No store holds back a read-only load.
+            let plain = |&at: &usize| {
+                moves(at, Direction::Load) && !analysis.code.like(at).has(sym::CONSTANT)
+            };
+            (store..=pair[1].load)
+                .rfind(plain)
+                .filter(|&load| is_free(load))
+        };
+        stops.windows(2).filter_map(held_back).collect::<Vec<_>>()
     };
     blocks.flat_map(in_block).collect()
 }

@@ -153,6 +153,7 @@ impl<'a> Function<'a> {
         }
         self.find_callees();
         cubin::settle_lines(&mut self.metadata.lines);
+        let entry = self.entry.unwrap_or_else(|| !only_returns(&texts));
         let word =
             |s: &Statement<'_>| Some(u128::from(s.words[0]?) | u128::from(s.words[1]?) << 64);
         let words: Option<Vec<_>> = self.statements.iter().map(word).collect();
@@ -162,7 +163,7 @@ impl<'a> Function<'a> {
         };
         Ok(Kernel {
             name: self.name.to_owned().into(),
-            entry: self.entry.unwrap_or(true),
+            entry,
             code,
             metadata: self.metadata,
         })
@@ -206,6 +207,15 @@ fn annotate(
         }
     }
     Ok(())
+}
+
+/// Whether these instructions end only by returning, which a kernel cannot do.
+fn only_returns(texts: &[String]) -> bool {
+    let has = |opcode: &str| {
+        let mut words = texts.iter().flat_map(|text| text.split(' ').take(2));
+        words.any(|word| word.split('.').next() == Some(opcode))
+    };
+    !has("EXIT") && has("RET")
 }
 
 /// Whether control stays within these instructions, so that none can be missing after them.

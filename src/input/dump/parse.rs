@@ -194,6 +194,7 @@ impl<'a> Reader<'a> {
             kernels,
             unselected: Vec::new(),
             bank4_symbols: self.bank4_symbols,
+            initial_values: Default::default(),
         };
         (module, faults)
     }

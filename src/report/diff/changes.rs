@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde::Serialize;
 
 use crate::{
-    diff::{Details, Facts},
+    diff::{Details, Facts, Verdict},
     evidence::Severity,
     report::words::{grouped, listed},
 };
@@ -144,17 +144,21 @@ impl Changes {
 }
 
 /// The rows, of which there is always one.
-pub fn of(details: &Details) -> Vec<Change> {
+pub fn of(details: &Details, verdict: Verdict, has_listing: bool) -> Vec<Change> {
     let (old, new, mut changes) = (&details.old, &details.new, Changes::default());
+    for attribute in &details.attributes {
+        let [was, is] = [&attribute.old, &attribute.new].map(|it| it.as_deref().unwrap_or("none"));
+        changes.add(attribute.name, format!("{was} → {is}"), Ordering::Equal);
+    }
     changes.figure("registers", details, true, |it| it.resources.registers);
     if let Some((was, is)) = old
         .occupancy
         .zip(new.occupancy)
-        .filter(|(was, is)| was != is)
+        .filter(|(was, is)| (was.percent, was.block_size) != (is.percent, is.block_size))
     {
         let threads = match (was.block_size, is.block_size) {
             (old, new) if old != new => format!("at {old} → {new} threads"),
-            (_, size) if is.assumed => format!("if a block has {size} threads"),
+            (_, size) if was.assumed && is.assumed => format!("if a block has {size} threads"),
             (_, size) => format!("at {size} threads"),
         };
         let text = format!("{}% → {}% {threads}", was.percent, is.percent);
@@ -176,8 +180,15 @@ pub fn of(details: &Details) -> Vec<Change> {
     }
     changes.findings(details);
     if changes.0.is_empty() {
-        let text = "the same; the difference is in operands, order or constants";
+        let text = match verdict {
+            Verdict::Changed => "the same; the difference is in operands, order or data",
+            _ => "the same",
+        };
         changes.add("figures", text.into(), Ordering::Equal);
+    }
+    if has_listing && verdict != Verdict::RenamedRegisters {
+        let text = "rows that differ only in registers or branch targets may count as equal";
+        changes.add("listing", text.into(), Ordering::Equal);
     }
     changes.0
 }

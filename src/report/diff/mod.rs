@@ -114,7 +114,8 @@ fn is_detailed(kernel: &KernelDiff) -> bool {
     let registers = |side: Option<crate::audit::Resources>| side?.registers;
     kernel.details.is_some()
         && (kernel.verdict == Verdict::Changed
-            || registers(kernel.old) != registers(kernel.new)
+            || (registers(kernel.old).zip(registers(kernel.new)))
+                .is_some_and(|(old, new)| old != new)
             || !kernel.listing.is_empty())
 }
 
@@ -154,7 +155,7 @@ impl<'d> Diff<'d> {
                 arch: kernel.arch,
                 verdict: kernel.verdict.as_str(),
                 regression: details.is_regression(),
-                changes: changes::of(details),
+                changes: changes::of(details, kernel.verdict, !listing.is_empty()),
                 listing: shown,
                 lines: text::side_by_side(shown),
                 more_rows: listing.len() - shown.len(),

@@ -55,7 +55,7 @@ pub fn write(diff: &Diff<'_>, out: &mut dyn Write) -> io::Result<()> {
             writeln!(out, "  {DIM}and {} more{DIM:#}", grouped(list.more))?;
         }
     }
-    if !page.sections.is_empty() && page.sections.iter().all(|it| it.listing.is_empty()) {
+    if !page.sections.is_empty() && diff.new.inputs.filter.kernels.is_empty() {
         writeln!(
             out,
             "\n{DIM}-k REGEX shows a kernel's listings side by side.{DIM:#}"

@@ -1,0 +1,121 @@
+//! The audits of recent kernels, for those that an input holds more than once.
+//!
+//! A template that several source files instantiate is compiled into each one's cubin, and
+//! different instantiations often give the same code.
+
+use std::{
+    collections::VecDeque,
+    hash::{Hash, Hasher},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use rustc_hash::FxHashMap;
+use twox_hash::XxHash3_128;
+
+use super::KernelAudit;
+
+/// Audits of this many instructions are kept. They take about 120 MB.
+const MOST_INSTRUCTIONS: usize = 6_000_000;
+/// What an audit takes besides, as a number of instructions.
+const OVERHEAD: usize = 256;
+
+/// A 128-bit hash of everything that an audit depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fingerprint(u128);
+
+impl Fingerprint {
+    /// That of `facts`.
+    pub fn of(facts: impl Hash) -> Self {
+        struct Wide(XxHash3_128);
+        impl Hasher for Wide {
+            fn write(&mut self, bytes: &[u8]) {
+                self.0.write(bytes);
+            }
+
+            fn finish(&self) -> u64 {
+                self.0.finish_128() as u64
+            }
+        }
+        let mut hasher = Wide(XxHash3_128::new());
+        facts.hash(&mut hasher);
+        Self(hasher.0.finish_128())
+    }
+}
+
+/// What one [`Auditor`](super::Auditor) has audited lately. Threads can share it.
+#[derive(Default)]
+pub struct Repeats(Mutex<Kept>);
+
+#[derive(Default)]
+struct Kept {
+    audits: FxHashMap<Fingerprint, Arc<KernelAudit>>,
+    /// The oldest first.
+    order: VecDeque<Fingerprint>,
+    weight: usize,
+}
+
+impl Repeats {
+    fn kept(&self) -> MutexGuard<'_, Kept> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The audit that was kept under `fingerprint`.
+    pub(super) fn get(&self, fingerprint: Fingerprint) -> Option<KernelAudit> {
+        let found = self.kept().audits.get(&fingerprint).cloned();
+        found.map(Arc::unwrap_or_clone)
+    }
+
+    /// Keeps `audit`, and forgets the oldest if there are too many.
+    pub(super) fn keep(&self, fingerprint: Fingerprint, audit: &KernelAudit) {
+        let weight = |audit: &KernelAudit| audit.instructions + OVERHEAD;
+        // Declared first, so that they are freed after the lock is given back.
+        let (mut forgotten, copy) = (Vec::new(), Arc::new(audit.clone()));
+        let mut kept = self.kept();
+        if kept.audits.insert(fingerprint, copy).is_none() {
+            kept.order.push_back(fingerprint);
+            kept.weight += weight(audit);
+        }
+        while kept.weight > MOST_INSTRUCTIONS
+            && let Some(oldest) = kept.order.pop_front()
+            && let Some(audit) = kept.audits.remove(&oldest)
+        {
+            kept.weight -= weight(&audit);
+            forgotten.push(audit);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        audit::{Auditor, findings::Options},
+        cubin::Module,
+        isa::Tables,
+        pattern::Library,
+    };
+
+    #[test]
+    fn the_oldest_audits_make_room() {
+        let tables = Tables::default();
+        let auditor = Auditor {
+            library: Library::load(&[], &tables).unwrap(),
+            tables,
+            options: Options::default(),
+        };
+        let bytes = std::fs::read("corpus/diff/builds.sm_80.cubin").unwrap();
+        let module = Module::parse(&bytes).unwrap();
+        let audit = KernelAudit {
+            instructions: MOST_INSTRUCTIONS / 2 - OVERHEAD,
+            ..auditor
+                .prepare(&module)
+                .inspect(&module.kernels[0], |_, it| it)
+        };
+        let repeats = Repeats::default();
+        for number in [0, 1, 1, 2] {
+            repeats.keep(Fingerprint::of(number), &audit);
+        }
+        let kept = [0, 1, 2].map(|number| repeats.get(Fingerprint::of(number)).is_some());
+        assert_eq!(kept, [false, true, true]);
+    }
+}
