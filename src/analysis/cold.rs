@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Analysis, BlockId, Callee, Class, LoopKind, Source};
+use super::{Analysis, BlockId, Callee, Class, Function, LoopKind, Source};
 use crate::isa::{FloatFormat, Instruction, Value, sym};
 
 /// Why a block seldom or never runs.
@@ -35,6 +35,7 @@ pub(super) fn find(analysis: &Analysis<'_>) -> Vec<Option<Cold>> {
         return cold;
     }
     let doomed = doomed(analysis);
+    let slow: Vec<bool> = cfg.functions.iter().map(is_slow_path).collect();
     let mut seen = vec![false; cold.len()];
     let mut likely = vec![(BlockId(0), None)];
     let mut unlikely = Vec::new();
@@ -54,12 +55,9 @@ pub(super) fn find(analysis: &Analysis<'_>) -> Vec<Option<Cold>> {
         };
         let into_callee = called.map(|function| {
             let entry = cfg.block_of(cfg.functions[function].range.start);
-            (
-                entry,
-                is_slow_path(analysis, function).then_some(Cold::SlowPath),
-            )
+            (entry, slow[function].then_some(Cold::SlowPath))
         });
-        let rare = rare_edge(analysis, block);
+        let rare = rare_edge(analysis, block, &slow);
         let onward = cfg.successors(block).iter().map(|&next| {
             let trap = (doomed[next.index()] && !doomed[block.index()]).then_some(Cold::Trap);
             let rare = rare.filter(|&(to, _)| to == next).map(|(_, why)| why);
@@ -75,9 +73,8 @@ pub(super) fn find(analysis: &Analysis<'_>) -> Vec<Option<Cold>> {
     cold
 }
 
-fn is_slow_path(analysis: &Analysis<'_>, function: usize) -> bool {
-    let name = analysis.cfg.functions[function].name.as_deref();
-    name.is_some_and(|name| {
+fn is_slow_path(function: &Function) -> bool {
+    function.name.as_deref().is_some_and(|name| {
         let own = name.rsplit('$').next().unwrap_or(name);
         own.starts_with("__") && (own.contains("slowpath") || own.contains("mediumpath"))
     })
@@ -117,14 +114,14 @@ fn doomed(analysis: &Analysis<'_>) -> Vec<bool> {
     doomed
 }
 
-/// The side of a block's two-way branch that is seldom taken.
-fn rare_edge(analysis: &Analysis<'_>, block: BlockId) -> Option<(BlockId, Cold)> {
+/// The side of a block's two-way branch that is seldom taken. `slow` tells the slow paths among the functions.
+fn rare_edge(analysis: &Analysis<'_>, block: BlockId, slow: &[bool]) -> Option<(BlockId, Cold)> {
     let cfg = &analysis.cfg;
     let &[onward, taken] = cfg.successors(block) else {
         return None;
     };
     let at = cfg[block].last();
-    let branch = &analysis.code[at];
+    let branch = analysis.code.like(at);
     if cfg[block].has_second_condition && branch.has(sym::DIV) {
         return Some((taken, Cold::Divergent));
     }
@@ -133,7 +130,7 @@ fn rare_edge(analysis: &Analysis<'_>, block: BlockId) -> Option<(BlockId, Cold)>
     }
     let calls_slow_path = |side: BlockId| {
         matches!(cfg.call_at(cfg[side].last()),
-            Some(Callee::Local(function)) if is_slow_path(analysis, function))
+            Some(Callee::Local(function)) if slow[function])
     };
     match (calls_slow_path(onward), calls_slow_path(taken)) {
         (true, _) if cfg.predecessors(onward).len() == 1 => return Some((onward, Cold::SlowPath)),

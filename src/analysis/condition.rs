@@ -214,14 +214,14 @@ impl Warp<'_> {
     pub fn taken(&mut self, block: BlockId) -> Condition {
         let analysis = self.analysis;
         let at = analysis.cfg[block].last();
-        let branch = &analysis.code[at];
+        let branch = analysis.code.like(at);
         let is_plain = !analysis.cfg[block].has_second_condition;
         match analysis.opcodes[at] {
             sym::BRA | sym::EXIT if is_plain => self.guard(at),
             sym::BRA if branch.has(sym::DIV) || branch.has(sym::CONV) => Condition::Uniform,
             sym::BRA | sym::EXIT | sym::RET | sym::CALL if analysis.cfg.call_at(at).is_none() => {
-                let second = branch.operands().first();
-                let second = second.and_then(|op| self.predicate_operand(at, op));
+                let second = analysis.code.view(at).operand(0);
+                let second = second.and_then(|op| self.predicate_operand(at, &op));
                 self.guard(at).and(second.unwrap_or(Condition::TRUE))
             }
             _ if analysis.cfg.successors(block).len() > 1 => Condition::Unknown,

@@ -9,7 +9,7 @@ pub(super) enum Atom {
     Constant(u32),
     Value(ValueId),
     /// A word of a constant bank, at a fixed place.
-    Bank(u8, i64),
+    Bank(u8, i32),
     /// A special register.
     Special(Symbol),
 }
@@ -285,7 +285,8 @@ impl Analysis<'_> {
                 if address.space != Space::Const || !fixed {
                     return None;
                 }
-                Atom::Bank(address.selector, address.offset + 4 * i64::from(word))
+                let offset = address.offset + 4 * i64::from(word);
+                Atom::Bank(address.selector, offset.try_into().ok()?)
             }
             _ => return None,
         };

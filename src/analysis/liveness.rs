@@ -114,7 +114,7 @@ impl Liveness {
                 let last = cfg[block].last();
                 if let Some(callee) = cfg.call_at(last) {
                     let effect = this.effect(callee);
-                    transfers[block.index()].end_with(&code[last], effect);
+                    transfers[block.index()].end_with(code.like(last), effect);
                     this.written[block.index()] |= effect.writes;
                 }
                 writes |= this.written[block.index()];
@@ -168,7 +168,7 @@ impl Liveness {
         }
         let mut transfers = self.transfers.clone();
         for (block, transfer) in cfg.blocks.iter().zip(&mut transfers) {
-            let last = &code[block.last()];
+            let last = code.like(block.last());
             if let Some(callee) = cfg.call_at(block.last()) {
                 transfer.end_with(last, call(callee));
             } else if !is_plain && last.opcode() == sym::RET {

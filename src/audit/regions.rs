@@ -150,11 +150,15 @@ fn main_loops<'a>(
             own[id.index()] = own[id.index()].max(holds);
         }
     };
-    for (at, class) in analysis.classes.iter().enumerate() {
-        if is_mma(class) {
-            mark(analysis.work_loop_of(at), Holds::Compute);
-        } else if copies_to_shared(*class) {
-            mark(analysis.work_loop_of(at), Holds::Staging);
+    for block in analysis.cfg.block_ids() {
+        let Some(id) = loops.innermost_work(block) else {
+            continue;
+        };
+        let classes = &analysis.classes[analysis.cfg[block].range()];
+        if classes.iter().any(is_mma) {
+            mark(Some(id), Holds::Compute);
+        } else if classes.iter().copied().any(copies_to_shared) {
+            mark(Some(id), Holds::Staging);
         }
     }
     for found in matches {

@@ -333,7 +333,7 @@ impl Case<'_> {
 
 fn describe(found: &Match) -> String {
     let variant = found.variant.map(|variant| format!("variant {variant}"));
-    let steps = (found.steps.iter()).map(|s| format!("{} at {}", s.step, s.offsets[0]));
+    let steps = (found.steps.iter()).map(|s| format!("{} at {}", s.step, s.first));
     let failed = found.clauses.iter().filter(|clause| !clause.held);
     let failed = failed.map(|clause| format!("failed: {}", clause.text));
     let parts: Vec<String> = variant.into_iter().chain(steps).chain(failed).collect();

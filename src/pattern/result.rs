@@ -50,11 +50,13 @@ pub struct Match {
 }
 
 /// The instructions that one step of a signature bound.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Bound {
     /// The step's name.
     pub step: &'static str,
-    /// Ascending, never empty.
+    /// The first of them.
+    pub first: Offset,
+    /// All of them, ascending, if the match has a role. Nothing asks for those of other matches.
     pub offsets: Vec<Offset>,
 }
 

@@ -141,7 +141,8 @@ impl Tally {
             .filter(|(step, bound)| step.bind != Bind::None && !bound.is_empty())
             .map(|(step, bound)| Bound {
                 step: step.name,
-                offsets: offsets(bound),
+                first: Offset::of_index(bound[0] as usize),
+                offsets: program.role.map_or_else(Vec::new, |_| offsets(bound)),
             });
         let mut steps = Vec::with_capacity(program.steps.len());
         steps.extend(bound);
