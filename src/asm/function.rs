@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     cubin::Kernel,
-    isa::{Control, File, Instruction, Isa, Value, bits::blend, sym},
+    isa::{Control, Instruction, Isa, bits::blend, sym},
     offset::Offset,
 };
 
@@ -59,7 +59,13 @@ pub fn encode_text(text: &str, fields: &str, at: Offset, isa: &Isa) -> Result<In
         hidden.value,
     );
     let instruction = isa.decode(word, at);
-    if instruction.as_parsed() == meant.as_parsed() {
+    let unstated = isa.hidden_registers(plain) & !hidden.mask;
+    if unstated != 0 {
+        let (low, high) = (unstated.trailing_zeros(), 127 - unstated.leading_zeros());
+        Err(format!(
+            "the text hides this instruction's descriptor register; give the one that the kernel uses as bits:{low}-{high}=HEX"
+        ))
+    } else if instruction.as_parsed() == meant.as_parsed() {
         Ok(instruction)
     } else if !isa
         .decode(blend(plain, Control::MASK, control.bits()), at)
@@ -71,20 +77,6 @@ pub fn encode_text(text: &str, fields: &str, at: Offset, isa: &Isa) -> Result<In
     } else {
         Err("`bits:` would change the text of this instruction; remove it".to_owned())
     }
-}
-
-/// The general registers that a thread of `kernel` may use, if the file tells.
-fn register_limit(kernel: &Kernel<'_>, code: &[Instruction]) -> Option<i64> {
-    let budgets = code
-        .iter()
-        .filter(|instruction| instruction.opcode() == sym::USETMAXREG);
-    let budgets = budgets.filter_map(|instruction| match instruction.operands().last()?.value() {
-        Value::Int(registers) => Some(registers),
-        _ => None,
-    });
-    // A device function runs with the registers of the kernel that calls it.
-    let own = kernel.metadata.registers.filter(|_| kernel.entry)?;
-    budgets.chain([own.into()]).max()
 }
 
 /// Encodes `function`, which replaces `kernel`.
@@ -105,29 +97,9 @@ pub fn encode(
         encode_line(line, Offset::of_index(index), function, isa)
             .map_err(|reason| Refusal::new(line.number, reason))
     });
-    let (code, mut refusals): (Vec<_>, Vec<_>) = encoded.partition_map(|result| {
+    let (code, refusals): (Vec<_>, Vec<_>) = encoded.partition_map(|result| {
         result.map_or_else(rayon::iter::Either::Right, rayon::iter::Either::Left)
     });
-    if let Some(limit) = register_limit(kernel, &code).filter(|_| refusals.is_empty()) {
-        for (instruction, line) in code.iter().zip(&function.lines) {
-            let registers = instruction
-                .reads()
-                .iter()
-                .chain(instruction.writes())
-                .flat_map(|span| span.regs());
-            if let Some(beyond) = registers
-                .filter(|reg| reg.file == File::R && i64::from(reg.number) >= limit)
-                .max()
-            {
-                refusals.push(Refusal::new(
-                    line.number,
-                    format!(
-                        "{beyond} is beyond the {limit} registers that the kernel is launched with"
-                    ),
-                ));
-            }
-        }
-    }
     if refusals.is_empty() {
         Ok(code)
     } else {

@@ -28,6 +28,8 @@ pub struct Function<'t> {
     pub section: usize,
     /// Its name.
     pub name: &'t str,
+    /// The hash of the code that was listed, if it is stated.
+    pub template: Option<u32>,
     /// Where each label stands now, and its line.
     pub labels: FxHashMap<&'t str, (Offset, usize)>,
     /// Its instructions.
@@ -97,11 +99,16 @@ fn read_line<'t>(
                 line: number,
                 section,
                 name: name.trim(),
+                template: None,
                 labels: FxHashMap::default(),
                 lines: Vec::new(),
             });
         }
         (_, None) => return Err("this stands before the first `.function`".to_owned()),
+        (".template", Some(function)) => {
+            let hash = u32::from_str_radix(rest, 16);
+            function.template = Some(hash.map_err(|_| "`.template` takes a hexadecimal hash")?);
+        }
         (_, Some(function)) => match line.strip_suffix(':') {
             Some(label) if !label.starts_with(".L") || !rest.is_empty() => {
                 return Err("a label is one word that starts with `.L`".to_owned());

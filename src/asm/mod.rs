@@ -5,6 +5,7 @@
 
 mod fields;
 mod function;
+mod limits;
 mod listing;
 mod references;
 mod write;
@@ -107,11 +108,22 @@ pub fn assemble(text: &str, template: &[u8], tables: &Tables) -> Result<Assemble
             refusals.push(Refusal::new(function.line, reason));
             continue;
         };
+        if function
+            .template
+            .zip(write::template_hash(kernel))
+            .is_some_and(|(a, b)| a != b)
+        {
+            let reason = "the template has other code than the cubin that was listed";
+            refusals.push(Refusal::new(function.line, reason));
+            continue;
+        }
+        let old = isa.decode_all(&kernel.code);
         let patched = function::encode(function, kernel, isa).and_then(|code| {
+            refusals.extend(limits::check(function, kernel, &old, &code));
             let place = references::Place {
                 elf: &elf,
                 kernel,
-                isa,
+                old: &old,
                 function,
                 code: &code,
             };

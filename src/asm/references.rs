@@ -9,7 +9,7 @@ use crate::{
         elf::{Elf, kind},
         info::{self, Record, id},
     },
-    isa::{Instruction, Isa, sym},
+    isa::{Instruction, Operand, Reg, Value, sym},
     offset::Offset,
 };
 
@@ -91,8 +91,41 @@ struct Reference {
     /// The byte of the function that it names.
     offset: Offset,
     holder: String,
-    /// The instruction may not change at all. Otherwise only its opcode may not.
-    frozen: bool,
+    fixed: Fixed,
+}
+
+/// What of an instruction may not change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fixed {
+    Opcode,
+    /// That, the kinds of its operands and their numbers: a relocation writes one field.
+    Form,
+    Text,
+}
+
+impl Fixed {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Opcode => "opcode",
+            Self::Form => "opcode, constants and kinds of operands",
+            Self::Text => "text",
+        }
+    }
+
+    fn holds(self, old: &Instruction, new: &Instruction) -> bool {
+        let form = |operand: &Operand| match (operand.reg(), operand.address()) {
+            (Some(reg), _) => Value::Reg(Reg::new(reg.file, 0)),
+            (_, Some(address)) => Value::Int(address.offset),
+            _ => operand.value(),
+        };
+        let forms =
+            |it: &Instruction| Vec::from_iter(it.operands().iter().map(|it| (it.kind, form(it))));
+        match self {
+            Self::Opcode => old.opcode() == new.opcode(),
+            Self::Form => old.opcode() == new.opcode() && forms(old) == forms(new),
+            Self::Text => old.as_parsed() == new.as_parsed(),
+        }
+    }
 }
 
 /// One function of the template, and the code that replaces it.
@@ -101,8 +134,8 @@ pub struct Place<'a> {
     pub elf: &'a Elf<'a>,
     /// The function in it.
     pub kernel: &'a Kernel<'a>,
-    /// The target's table.
-    pub isa: &'a Isa,
+    /// Its instructions.
+    pub old: &'a [Instruction],
     /// The function in the listing.
     pub function: &'a Function<'a>,
     /// Its instructions.
@@ -141,7 +174,7 @@ impl Place<'_> {
                         at: record.at + 4 + 4 * index,
                         offset: Offset(offset),
                         holder: format!("EIATTR_{name}"),
-                        frozen: operands,
+                        fixed: if operands { Fixed::Text } else { Fixed::Opcode },
                     },
                 ));
             }
@@ -155,7 +188,7 @@ impl Place<'_> {
                     at: raw.at,
                     offset: Offset(raw.offset.try_into().ok()?),
                     holder: "a relocation".to_owned(),
-                    frozen: false,
+                    fixed: Fixed::Form,
                 })
             }));
         }
@@ -209,20 +242,32 @@ impl Place<'_> {
                 _ => {}
             }
         }
-        if !self.function.has_moved() {
-            return Ok(refusals);
+        for &(offset, _) in &self.kernel.metadata.indirect_branches {
+            let index = offset.index();
+            if let Some(old) = self.old.get(index).filter(|it| it.is_decoded())
+                && self.code[index].opcode() != old.opcode()
+            {
+                let reason = "EIATTR_INDIRECT_BRANCH_TARGETS describes the branch that stood here, so it must stay";
+                refusals.push(Refusal::new(self.function.lines[index].number, reason));
+            }
         }
+        let has_moved = self.function.has_moved();
         for (index, (instruction, line)) in self.code.iter().zip(&self.function.lines).enumerate() {
             let counts_from_itself = matches!(
                 instruction.opcode(),
                 sym::CALL | sym::BRX | sym::BRXU | sym::JMX | sym::JMXU | sym::LEPC | sym::ULEPC
             );
-            if !instruction.is_decoded() {
+            let old = &self.old[index];
+            let stays = match line.origin {
+                Some(origin) => origin == Offset::of_index(index),
+                None => !has_moved && (!old.is_decoded() || old.opcode() == instruction.opcode()),
+            };
+            if has_moved && !instruction.is_decoded() {
                 refusals.push(Refusal::new(
                     line.number,
                     "this word may be a branch, so nothing in its function can move",
                 ));
-            } else if counts_from_itself && line.origin != Some(Offset::of_index(index)) {
+            } else if counts_from_itself && !stays {
                 refusals.push(Refusal::new(
                     line.number,
                     format!(
@@ -231,6 +276,9 @@ impl Place<'_> {
                     ),
                 ));
             }
+        }
+        if !has_moved {
+            return Ok(refusals);
         }
         for record in attributes.iter().filter(|record| {
             !record.payload.is_empty() && matches!(layout(record.id), Layout::Unknown)
@@ -248,7 +296,6 @@ impl Place<'_> {
         &self,
         reference: &Reference,
         places: &FxHashMap<Offset, Vec<usize>>,
-        old: &[Instruction],
     ) -> Result<usize, Refusal> {
         let (was, holder) = (
             Offset::of_index(reference.offset.index()),
@@ -270,16 +317,16 @@ impl Place<'_> {
                 )));
             }
         };
-        let (old, new) = (&old[was.index()], &self.code[index]);
-        let changed = if reference.frozen {
-            old.as_parsed() != new.as_parsed()
-        } else {
-            old.opcode() != new.opcode()
+        let (old, line) = (&self.old[was.index()], &self.function.lines[index]);
+        // Without its comment, only the text tells that a line is not its neighbour, moved.
+        let fixed = match (reference.fixed, line.origin) {
+            (Fixed::Form, None) => Fixed::Text,
+            (fixed, _) => fixed,
         };
-        if changed && old.is_decoded() {
-            let what = if reference.frozen { "text" } else { "opcode" };
+        if old.is_decoded() && !fixed.holds(old, &self.code[index]) {
+            let what = fixed.name();
             return Err(Refusal::new(
-                self.function.lines[index].number,
+                line.number,
                 format!("{holder} describes this instruction, so its {what} cannot change"),
             ));
         }
@@ -303,7 +350,7 @@ impl Place<'_> {
         for indices in places.values_mut().filter(|indices| indices.len() > 1) {
             indices.retain(|&index| self.function.lines[index].origin.is_some());
         }
-        let old = self.isa.decode_all(&self.kernel.code);
+        let old = self.old;
         let (mut patches, mut named) = (Vec::new(), vec![false; old.len()]);
         for reference in self
             .references(&attributes)
@@ -311,7 +358,7 @@ impl Place<'_> {
             .iter()
             .filter(|reference| reference.offset.index() < old.len())
         {
-            match self.find(reference, &places, &old) {
+            match self.find(reference, &places) {
                 Ok(index) => {
                     named[index] = true;
                     let within = reference.offset.0 - Offset::of_index(reference.offset.index()).0;
@@ -322,7 +369,9 @@ impl Place<'_> {
         }
         if attributes.iter().any(|record| record.id == EXITS) && refusals.is_empty() {
             for (index, line) in self.function.lines.iter().enumerate() {
-                let was = old.get(line.origin.map_or(index, Offset::index));
+                let origin = line.origin.unwrap_or(Offset::of_index(index));
+                let is_heir = places.get(&origin).is_some_and(|all| *all == [index]);
+                let was = old.get(origin.index()).filter(|_| is_heir);
                 let is_new = was.is_none_or(|was| was.is_decoded() && was.opcode() != sym::EXIT);
                 if self.code[index].opcode() == sym::EXIT && !named[index] && is_new {
                     refusals.push(Refusal::new(

@@ -6,9 +6,11 @@ use std::{
     fmt::{self, Write},
 };
 
+use twox_hash::XxHash3_128;
+
 use super::{fields::Fields, listing::VERSION};
 use crate::{
-    cubin::Kernel,
+    cubin::{Code, Kernel},
     isa::{
         Control, Instruction, Isa, Operand, Value,
         bits::{Cube, blend},
@@ -33,6 +35,16 @@ pub(super) fn shown_name(name: &str) -> Cow<'_, str> {
         name.replace(is_odd, "?").into()
     } else {
         name.into()
+    }
+}
+
+/// What ties a listing to the code of `kernel`, unless that is blank.
+pub(super) fn template_hash(kernel: &Kernel<'_>) -> Option<u32> {
+    match &kernel.code {
+        Code::Words(bytes) if bytes.iter().any(|&byte| byte != 0) => {
+            Some(XxHash3_128::oneshot(bytes) as u32)
+        }
+        _ => None,
     }
 }
 
@@ -109,6 +121,10 @@ pub fn write_function(
         kernel.metadata.section.unwrap_or(0),
         shown_name(&kernel.name)
     )?;
+    if let Some(hash) = template_hash(kernel) {
+        writeln!(out, ".template {hash:08x}")?;
+    }
+    let relocations = &kernel.metadata.relocations;
     for index in 0..=code.len() {
         let at = Offset::of_index(index);
         if labels.contains(&at) {
@@ -127,7 +143,15 @@ pub fn write_function(
         instruction.write_guard(out)?;
         instruction.write_body(out, operand)?;
         let padding = (start + FIELDS_COLUMN).saturating_sub(out.len());
-        writeln!(out, " ; {:padding$}{fields}", "")?;
+        write!(out, " ; {:padding$}{fields}", "")?;
+        if let Ok(found) = relocations.binary_search_by_key(&at, |it| it.offset) {
+            write!(
+                out,
+                "  // relocated: {}",
+                shown_name(&relocations[found].symbol)
+            )?;
+        }
+        writeln!(out)?;
     }
     Ok(())
 }

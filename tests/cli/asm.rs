@@ -208,6 +208,20 @@ fn what_cannot_be_done_is_refused_with_its_line() {
             "FMAD R7, R2, R3, R7 ; stall=1",
             "this target has no such opcode",
         ),
+        (
+            "FFMA R8, R2, R3, R7 ; stall=1",
+            "R8 is beyond the 10 registers of the function, of which it may use up to R7",
+        ),
+        (
+            "LDG.E R7, [R2.64] ; stall=1 write=0",
+            "the text hides this instruction's descriptor register",
+        ),
+        (
+            "BAR.SYNC.DEFER_BLOCKING 0x0 ; stall=6",
+            "barrier 0 is beyond the 0",
+        ),
+        ("BRA 0x10000 ; stall=5", "the target is no instruction"),
+        ("CALL.REL.NOINC .L_0000 ; stall=5", "CALL cannot move"),
         ("BRA .L_nowhere ; stall=1", "there is no label `.L_nowhere`"),
         ("EXIT ; stall=5", "EIATTR_EXIT_INSTR_OFFSETS has no room"),
     ] {
@@ -261,6 +275,43 @@ fn a_call_and_its_callee_stay_where_they_are() {
         said.contains("CALL cannot move") && said.contains("since a symbol holds that address"),
         "{said}"
     );
+}
+
+#[test]
+fn a_listing_does_not_fit_the_cubin_that_was_made_of_it() {
+    let text = listing(BASICS, "^saxpy$").replace("SR_TID.X", "SR_TID.Y");
+    let edited = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&edited, assemble(&*text, BASICS).unwrap()).unwrap();
+    let said = assemble(text, &edited).unwrap_err();
+    assert!(said.contains("other code than the cubin"), "{said}");
+}
+
+#[test]
+fn an_exit_in_the_place_of_a_moved_one_is_new() {
+    let text = listing(BASICS, "^saxpy$");
+    let exit = text.lines().rfind(|line| line.contains(" EXIT")).unwrap();
+    let edited = text.replace(exit, &format!("@P0 EXIT ; stall=5\n{exit}"));
+    let said = assemble(edited.trim_end().rsplit_once('\n').unwrap().0, BASICS).unwrap_err();
+    assert!(said.contains("no room for another EXIT"), "{said}");
+}
+
+#[test]
+fn a_relocated_instruction_keeps_its_form() {
+    let cubin = "corpus/calls/calls-rdc.sm_80.cubin";
+    let text = listing(cubin, "^call_malloc$");
+    let line = text.lines().find(|line| line.contains("MOV R20,")).unwrap();
+    assert!(line.ends_with("// relocated: call_malloc"), "{line}");
+    let other_register = line.replace("R20", "R19");
+    assert!(assemble(text.replace(line, &other_register), cubin).is_ok());
+    let uncommented = other_register.split_once("*/").unwrap().1;
+    for with in [
+        &line.replace("0x0", "R6"),
+        &line.replace("0x0", "0x12"),
+        uncommented,
+    ] {
+        let said = assemble(text.replace(line, with), cubin).unwrap_err();
+        assert!(said.contains("a relocation describes this"), "{said}");
+    }
 }
 
 fn nvdisasm(cubin: &[u8]) -> String {
