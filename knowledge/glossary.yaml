@@ -153,7 +153,7 @@ REDAS: {latency: async, ptx: "red.async", meaning: "Atomic update of another blo
 REDG: {latency: none, ptx: "red.global, atom.global with an unused result", meaning: "Atomic update of global memory that returns nothing."}
 REDUX: {latency: variable, ptx: "redux.sync", meaning: "Integer reduction across the warp, into a uniform register."}
 RET: {latency: none, ptx: "ret", meaning: "Returns to the address in a register."}
-RPCMOV: {latency: ~, ptx: "none; the fallback of a .sync operation", meaning: "Moves the saved return address to or from a register."}
+RPCMOV: {latency: ~, ptx: "none; the fallback of a .sync operation", meaning: "Moves the saved return address to or from a register. ptxas also parks other values there."}
 RTT: {latency: ~, ptx: ~, meaning: ~}
 S2R: {latency: variable, ptx: "mov of %tid, %ctaid or %laneid", meaning: "Reads a special register."}
 S2UR: {latency: variable, ptx: "mov of %ctaid or %cluster_ctarank", meaning: "Reads a special register into a uniform register."}

@@ -23,6 +23,15 @@ KERNEL nested(float* y, float a, float b, float c) {
 
 KERNEL callee(float* y) { *y = EITHER(one, other)(*y); }
 
+// Its array lies in no kernel's section until it is linked.
+template <int N> __global__ void reverse(float* y) {
+  __shared__ float tile[N];
+  tile[TID] = y[TID];
+  __syncthreads();
+  y[TID] = tile[EITHER(N - 1, N - 2) - TID];
+}
+template __global__ void reverse<512>(float*);
+
 extern "C" __device__ __noinline__ float function(float a, float b) {
   return a * b + EITHER(a, b);
 }

@@ -10,13 +10,19 @@ signatures:
   - role: staging
     steps:
       barrier: {says: a barrier of the block, op: block-barrier}
-      load: {says: LDSM or a warpgroup MMA comes after it, op: [LDSM, warpgroup-mma], after: barrier, bind: first, within: 4096}
+      load: {says: LDSM or a warpgroup MMA comes after it and before the next, op: [LDSM, warpgroup-mma], after: barrier, without: {op: block-barrier}, bind: first, within: 4096}
       store: {says: STS of whole words comes before it, op: STS, bytes: [4, 8, 16], not: {local: spill-shared}, before: barrier, without: {op: block-barrier}}
       fetch:
         says: its data comes from global memory
         op: [LDG, LD]
         feeds: store
         through: {op: [convert, select, half-math, float-math, LOP3]}
+      sums:
+        says: its data is no result of an MMA
+        op: [warp-mma, warpgroup-mma, LDTM]
+        feeds: store
+        through: {op: [convert, select, half-math, float-math]}
+        need: absent
     metrics: {stores: count(store), bytes_per_thread: bytes(store)}
     where: bytes(store) >= 8
 advice: From sm_80 on, `cp.async` or TMA stages a tile without using registers.

@@ -114,6 +114,20 @@ struct Load {
 }
 
 impl Analysis<'_> {
+    /// Whether an instruction of `pipe` takes time there each time that it is issued.
+    #[inline]
+    pub fn surely_holds(&self, pipe: Pipe, at: usize) -> bool {
+        match pipe {
+            // A unit with a queue of its own may never see an instruction whose guard fails.
+            Pipe::Tensor | Pipe::Lsu | Pipe::Xu | Pipe::Fp64 => {
+                self.digest.steps[at].guard == GuardNames::ALWAYS
+            }
+            // Newer targets can run plain additions and copies on the FMA units too.
+            Pipe::Alu => !matches!(self.opcodes[at], sym::IADD | sym::VIADD | sym::MOV),
+            _ => true,
+        }
+    }
+
     /// The figures of one loop.
     pub fn loop_figures(&self, id: LoopId) -> LoopFigures {
         let intervals = Hardware::of(self.target).and_then(|hardware| hardware.intervals.as_ref());
@@ -285,9 +299,7 @@ impl Load {
         intervals: &Intervals,
     ) {
         self.issued += 1;
-        // A unit with a queue of its own may never see an instruction whose guard fails.
-        let queued = matches!(pipe, Pipe::Tensor | Pipe::Lsu | Pipe::Xu | Pipe::Fp64);
-        if queued && analysis.digest.steps[at].guard != GuardNames::ALWAYS {
+        if !analysis.surely_holds(pipe, at) {
             return;
         }
         let (opcode, class) = (analysis.opcodes[at], analysis.classes[at]);
@@ -298,8 +310,6 @@ impl Load {
             (Pipe::Fma, _) => intervals.fp32,
             (Pipe::Half, _) => intervals.half,
             (Pipe::Fp64, _) => intervals.fp64,
-            // Newer targets can run plain additions and copies on the FMA units too.
-            (Pipe::Alu, _) if matches!(opcode, sym::IADD | sym::VIADD | sym::MOV) => 0,
             (Pipe::Alu, _) => intervals.alu,
             (Pipe::Xu, _) => intervals.xu,
             // Any other wide access may be a broadcast, which takes one pass.

@@ -29,8 +29,11 @@ impl Analysis<'_> {
             let definitions = self.values.definitions(value).into_iter();
             let writers: Vec<usize> = definitions.filter_map(|v| self.values.writer(v)).collect();
             let readers = self.values.readers(value);
-            // Before the place if there is one, and then the closest; after it for a reader.
-            let written = writers.iter().min_by_key(|&&w| (w >= at, w.abs_diff(at)))?;
+            // In the loop and before the place if there is one, and then the closest; after it for
+            // a reader.
+            let written = writers
+                .iter()
+                .min_by_key(|&&w| (!inside(&w), w >= at, w.abs_diff(at)))?;
             let read = readers.iter().min_by_key(|&&r| (r < at, r.abs_diff(at)))?;
             Some(Held {
                 reg: self.values.reg(value),

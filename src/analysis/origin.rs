@@ -135,9 +135,25 @@ impl Analysis<'_> {
         match self.values.writer(value) {
             _ if self.values.reg(value) == STACK_POINTER => (Origin::STACK, &[]),
             Some(at) if loads(self.classes[at]) => (Origin::LOADED, &[]),
+            Some(at) if self.opcodes[at] == sym::RPCMOV => {
+                let parked = self.parker(at).map(|at| self.values.data_reads(at));
+                (Origin::default(), parked.unwrap_or_default())
+            }
             Some(at) => (self.digest.steps[at].roots, self.values.data_reads(at)),
             None => (Origin::default(), self.values.inputs(value)),
         }
+    }
+
+    /// ptxas parks a register in the return address for a few instructions. For the `RPCMOV` that
+    /// fetches it: the one that put it there.
+    fn parker(&self, fetch: usize) -> Option<usize> {
+        const FURTHEST: usize = 64;
+        let operand =
+            |at: usize, index: usize| Some(self.code.like(at).operands().get(index)?.value());
+        let parks =
+            |&at: &usize| self.opcodes[at] == sym::RPCMOV && operand(at, 0) == operand(fetch, 1);
+        let found = (fetch.saturating_sub(FURTHEST)..fetch).rfind(parks);
+        found.filter(|&at| self.dominates(at, fetch))
     }
 
     /// A depth-first search that settles each cycle as a whole, since its values share their roots.

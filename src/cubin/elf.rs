@@ -35,8 +35,10 @@ pub mod kind {
     pub const SYMTAB_SHNDX: u32 = 18;
     /// `.nv.info` and `.nv.info.<function>`.
     pub const INFO: u32 = 0x7000_0000;
+    /// Shared memory of a relocatable file.
+    pub const SHARED: u32 = 0x7000_000a;
     /// Global, local, shared and reserved shared memory of a relocatable file: sizes without bytes.
-    pub const UNALLOCATED: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
+    pub const UNALLOCATED: [u32; 4] = [0x7000_0007, 0x7000_0009, SHARED, 0x7000_0015];
 }
 
 /// Whether `head`, the first bytes of a file, starts a cubin.

@@ -32,6 +32,7 @@ impl<'a> Module<'a> {
             },
             kernel_of: vec![None; elf.sections.len()],
             symbol_of: Vec::new(),
+            borrowers: Vec::new(),
             allowance: Allowance::of(bytes),
         };
         reader.text_sections()?;
@@ -50,6 +51,8 @@ struct Reader<'e, 'a> {
     kernel_of: Vec<Option<usize>>,
     /// The number of each kernel's own symbol.
     symbol_of: Vec<Option<usize>>,
+    /// The kernels that use shared memory which the linker has yet to give them.
+    borrowers: Vec<usize>,
     allowance: Allowance,
 }
 
@@ -154,6 +157,9 @@ impl Reader<'_, '_> {
                     size.map(|size| own_shared_bytes(size, sm, linked));
             }
         }
+        for &kernel in &self.borrowers {
+            self.module.kernels[kernel].metadata.shared_bytes = None;
+        }
         self.module.bank4_symbols.sort();
         for kernel in &mut self.module.kernels {
             kernel.metadata.sort();
@@ -186,6 +192,10 @@ impl Reader<'_, '_> {
             };
             self.allowance
                 .spend(size_of::<Relocation>() + symbol.name.len())?;
+            let home = elf.sections.get(symbol.section);
+            if home.is_some_and(|it| it.kind == kind::SHARED && it.info != table.info) {
+                self.borrowers.extend(owner);
+            }
             let symbol = symbol.name.to_string();
             match owner {
                 None => self.module.bank4_symbols.push((offset, symbol)),

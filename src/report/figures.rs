@@ -59,8 +59,7 @@ fn known(figure: Option<String>) -> String {
 }
 
 fn spill_bytes(record: &Record) -> Option<u64> {
-    let resources = record.resources;
-    Some(u64::from(resources.spill_store_bytes?) + u64::from(resources.spill_load_bytes?))
+    (record.resources.spill_store_bytes).map(|_| record.spill_bytes)
 }
 
 /// The most registers that a thread gets, and how it comes by them.
@@ -82,8 +81,8 @@ fn spill_tone(record: &Record) -> Option<&'static str> {
         .then_some("warning")
 }
 
-/// The cells under [`COLUMNS`] for one kernel, or for several: their sum of instructions and the
-/// worst of each other figure.
+/// The cells under [`COLUMNS`] for one kernel, or for several: their sum of instructions, the
+/// share of those that is explained, and the worst of each other figure.
 pub fn cells(records: &[&Record]) -> [Cell; 9] {
     let all = || records.iter().copied();
     let most = |of: &dyn Fn(&Record) -> Option<u64>| all().filter_map(of).max().map(grouped);
@@ -136,14 +135,18 @@ pub fn facts(record: &Record) -> Vec<Fact> {
     let spills = spill_bytes(record).map(|bytes| format!("{} B", grouped(bytes)));
     let sides = resources.spill_store_bytes.zip(resources.spill_load_bytes);
     let looped = sides
-        .filter(|&sides| sides != (0, 0))
+        .filter(|_| record.spill_bytes > 0)
         .map(|(stored, loaded)| {
+            let shared = match record
+                .spill_bytes
+                .saturating_sub(u64::from(stored) + u64::from(loaded))
+            {
+                0 => String::new(),
+                bytes => format!(", {} B to and from shared memory", grouped(bytes)),
+            };
+            let [stored, loaded] = [stored, loaded].map(grouped);
             let looped = grouped(record.spill_bytes_in_loops);
-            format!(
-                "{} B stored, {} B loaded; {looped} B in loops",
-                grouped(stored),
-                grouped(loaded)
-            )
+            format!("{stored} B stored, {loaded} B loaded{shared}; {looped} B in loops")
         });
     let live = resources
         .peak_live_registers
@@ -168,7 +171,7 @@ pub fn facts(record: &Record) -> Vec<Fact> {
         fact("Registers", resources.registers.map(grouped), live),
         Fact {
             tone: spill_tone(record),
-            ..fact("Local spills", spills, looped)
+            ..fact("Spills", spills, looped)
         },
         fact(
             "Stack",

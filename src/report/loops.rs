@@ -27,12 +27,11 @@ pub const COLUMNS: [&str; 7] = [
 /// What the reader must know of those figures.
 pub const NOTE: &str = "Static estimates for one iteration of one warp. Each instruction counts \
     once, whichever way branches go; inner loops and cold paths are left out. Memory is in \
-    instructions × bytes per thread. The least cycles are a lower bound from the instructions \
+    instructions × bytes per thread, also where all lanes read one address. The least cycles are a lower bound from the instructions \
     that every iteration runs, not a prediction; they are left out where branches make them too \
     weak to be of use.";
 
-/// How many pipes and MMA waits a cell names.
-const PIPES: usize = 5;
+/// How many MMA waits a cell names.
 const MMA_WAITS: usize = 6;
 
 /// One loop.
@@ -133,8 +132,8 @@ fn if_any(count: u32, noun: &str) -> Option<String> {
 fn cells(figures: &LoopFigures) -> [String; 7] {
     let mut pipes: Vec<_> = figures.by_pipe.iter().collect();
     pipes.sort_by_key(|&(&pipe, count)| (pipe != Pipe::Tensor, Reverse(count)));
-    let pipes = pipes.iter().take(PIPES);
     let pipes: Vec<_> = pipes
+        .iter()
         .map(|&(&pipe, count)| format!("{} {}", grouped(count), pipe_name(pipe)))
         .collect();
     let bound = bound(figures).map(|(cycles, pipe)| {

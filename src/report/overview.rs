@@ -186,9 +186,10 @@ fn extent(summary: &Summary) -> String {
     text
 }
 
-/// The share of `kernels` that is explained, each weighed by its size.
+/// The share of `kernels` that is explained, each weighed by its size without padding.
 pub fn explained<'a>(kernels: impl Iterator<Item = &'a Record>) -> Option<f64> {
-    let shares = kernels.filter_map(|it| Some((it.explained?, it.instructions as f64)));
+    let shares =
+        kernels.filter_map(|it| Some((it.explained?, (it.instructions - it.padding) as f64)));
     let (part, whole) = shares.fold((0.0, 0.0), |sum, (share, size)| {
         (sum.0 + share * size, sum.1 + size)
     });

@@ -119,7 +119,7 @@ fn of_loop(
     let always = always.count();
     if 2 * always < figures.instructions as usize {
         text += &format!(
-            " Only {} of them lie on every path round it.",
+            " Only {} of its instructions lie on every path round it.",
             grouped(always)
         );
     }
@@ -142,7 +142,7 @@ fn of_loop(
     let (all, in_gaps) = usual.fold((0, 0), |sum, at| (sum.0 + 1, sum.1 + u32::from(in_gap(at))));
     if in_gaps > 0 {
         let share = percent(f64::from(in_gaps) / f64::from(all));
-        text += &format!(" Gaps cover {share} of it.");
+        text += &format!(" Gaps, in which patterns explain under a quarter, cover {share} of it.");
     }
     Some(text)
 }
@@ -153,12 +153,15 @@ fn own(analysis: &Analysis<'_>, of: &LoopAudit) -> impl Iterator<Item = usize> {
     analysis.loop_instructions(of.id).filter(own)
 }
 
-/// The commonest opcodes that the loop gives to `pipe`.
+/// The commonest opcodes among those behind the loop's bound on `pipe`.
 fn mix(analysis: &Analysis<'_>, of: &LoopAudit, pipe: Pipe) -> String {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for at in own(analysis, of) {
         let opcode = analysis.code.like(at).opcode();
-        if analysis.classes[at].pipe(opcode) == pipe {
+        if analysis.classes[at].pipe(opcode) == pipe
+            && analysis.surely_holds(pipe, at)
+            && analysis.every_iteration(of.id, at)
+        {
             *counts.entry(opcode.as_str()).or_default() += 1;
         }
     }
@@ -169,6 +172,11 @@ fn mix(analysis: &Analysis<'_>, of: &LoopAudit, pipe: Pipe) -> String {
         .map(|(name, count)| format!("{count} {name}"))
         .collect();
     parts.join(", ")
+        + if counts.len() > OPCODES {
+            " and others"
+        } else {
+            ""
+        }
 }
 
 /// The telling patterns that bind instructions of the loop.

@@ -76,6 +76,10 @@ pub struct Record {
     pub in_main_loops: usize,
     /// The bytes that its spills move inside work loops.
     pub spill_bytes_in_loops: u64,
+    /// The bytes of all spills, to shared memory too.
+    pub spill_bytes: u64,
+    /// How many of its instructions are padding.
+    pub padding: usize,
     pub occupancy: Option<OccupancyNote>,
     /// The registers that its warps have after `setmaxnreg`.
     pub register_budgets: Vec<u32>,
@@ -181,11 +185,10 @@ impl Record {
     }
 
     fn new(index: usize, kernel: &KernelAudit, with_maps: bool) -> Self {
-        let looped = kernel
-            .findings
-            .iter()
-            .filter(|it| it.rule.name() == "spill-in-loop");
-        let spill_bytes_in_loops = looped.map(|finding| finding.amount).sum();
+        let amount = |rule: &str| -> u64 {
+            let findings = kernel.findings.iter().filter(|it| it.rule.name() == rule);
+            findings.map(|finding| finding.amount).sum()
+        };
         let mut findings: Vec<Finding> = Vec::new();
         for finding in &kernel.findings {
             let alike =
@@ -230,7 +233,9 @@ impl Record {
             resources: kernel.resources,
             explained: kernel.explained,
             in_main_loops: kernel.instructions_as(Role::Mainloop),
-            spill_bytes_in_loops,
+            spill_bytes: amount("spill"),
+            spill_bytes_in_loops: amount("spill-in-loop"),
+            padding: kernel.instructions_as(Role::Padding),
             occupancy: kernel.occupancy.as_ref().and_then(OccupancyNote::new),
             register_budgets: kernel
                 .occupancy

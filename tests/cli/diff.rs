@@ -241,7 +241,7 @@ fn reports_keep_names_as_text_and_fit_a_comment() {
 
 #[test]
 fn kernels_that_only_look_alike_are_changed() {
-    for (name, count) in [("unlike", 10), ("unlinked", 4)] {
+    for (name, count) in [("unlike", 10), ("unlinked", 5)] {
         for target in ["sm_80", "sm_120"] {
             let kernels = kernels(&twins(name, target), "old new");
             assert_eq!(kernels.len(), count);

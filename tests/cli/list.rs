@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::{binaries::fixture, support::sass_audit};
+use crate::{
+    binaries::fixture,
+    support::{sass_audit, stdout_of},
+};
 
 /// What `list --format json` made of an input.
 pub struct Listed {
@@ -132,4 +135,22 @@ fn code_without_sass_says_how_to_get_a_cubin() {
 fn output_is_the_same_for_every_thread_count() {
     let listed = |jobs| Listed::of(&["corpus", "-j", jobs], b"").json;
     assert!(listed("1") == listed("7"));
+}
+
+#[test]
+fn shared_memory_that_the_linker_has_yet_to_place_is_unknown() {
+    let shared = |kernel| {
+        let list = [
+            "list",
+            "corpus/diff/unlinked.sm_80.cubin",
+            "--format",
+            "json",
+            "-k",
+            kernel,
+        ];
+        let json = stdout_of(sass_audit().args(list));
+        let json: Value = serde_json::from_str(&json).unwrap();
+        json["modules"][0]["kernels"][0]["resources"]["shared_bytes"].as_u64()
+    };
+    assert_eq!((shared("reverse"), shared("callee")), (None, Some(0)));
 }

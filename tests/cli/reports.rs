@@ -185,3 +185,16 @@ fn names_stay_text_in_every_format() {
     );
     assert!(!html_of(&[input]).contains("<img"));
 }
+
+#[test]
+fn spills_to_shared_memory_are_in_the_total_as_in_the_loops() {
+    let text = stdout_of(&["corpus/memory/local.sm_80.cubin", "-k", "into_shared"]);
+    let parts = "244 B  20 B stored, 20 B loaded, 204 B to and from shared memory; 140 B in loops";
+    assert!(text.contains(parts), "{text}");
+}
+
+#[test]
+fn the_share_that_is_explained_leaves_padding_out() {
+    let text = stdout_of(&["corpus/math/lowering.sm_80.cubin"]);
+    assert!(text.contains("67% explained"), "{text}");
+}

@@ -113,6 +113,18 @@ fn roots_go_round_a_loop_but_not_through_a_guard() {
 }
 
 #[test]
+fn a_value_keeps_its_origin_while_it_is_parked_in_the_return_address() {
+    let listing = "
+        S2R R2, SR_TID.X
+        RPCMOV.32 Rpc.LO, R2
+        MOV R2, RZ
+        RPCMOV.32 R2, Rpc.LO
+        STS [R2], RZ
+        EXIT";
+    with_listing(listing, |a| assert_eq!(a.input_origin(4), Origin::THREAD));
+}
+
+#[test]
 fn constants_and_addresses_fold() {
     let listing = "
         HFMA2.MMA R2, -RZ, RZ, 0, 2.384185791015625e-07
@@ -178,7 +190,7 @@ fn a_value_that_only_passes_through_a_loop_is_idle_in_it() {
             .iter()
             .map(|h| (h.reg, h.written, h.read, h.idle_in_loop))
             .collect();
-        assert_eq!(held, [(r(0), 0, 5, true), (r(2), 1, 2, false)]);
+        assert_eq!(held, [(r(0), 0, 5, true), (r(2), 3, 2, false)]);
     });
 }
 

@@ -47,7 +47,7 @@ function drawLoops(kernel) {
     el("h2", null, "Loops"),
     table(["Loop", "Offsets", ...columns.map(([, heading]) => heading)],
       work.map((loop) => [name(loop), place(loop), ...columns.map(([column]) => cell(loop.cells[column]))])),
-    el("p", { class: "muted" }, kernel.detail.loop_note, spins > 0 && ` Not shown: ${counted(spins, "spin loop")}.`),
+    el("p", { class: "muted" }, kernel.detail.loop_note, spins > 0 && ` Not shown: ${counted(spins, "loop")} for waits and retries.`),
   ];
 }
 
