@@ -1,4 +1,4 @@
-// Two builds whose instructions look alike, though every kernel behaves differently.
+// Two builds whose instructions look alike, though every kernel but `same_text` behaves differently.
 //
 // targets: sm_80 sm_120
 // twin new: -DNEW
@@ -39,6 +39,8 @@ KERNEL race(float* y) {
 }
 
 KERNEL format(int n) { printf(EITHER("x=%d\n", "y=%x\n"), n); }
+
+KERNEL same_text(int n) { printf("n=%d\n", n); }
 
 KERNEL lookup(int* y) {
   static const int table[8] = {1, 2, 3, 4, 5, 6, 7, EITHER(8, 9)};

@@ -1,5 +1,5 @@
 // Accesses that would be slow if all 32 lanes ran them, or ran them alike. Only `bounded_stride`
-// raises anything.
+// and `dynamic_stride` raise anything.
 //
 // targets: sm_80 sm_90a sm_120a
 
@@ -24,6 +24,17 @@ KERNEL first_lanes_clean(float* y, const float* x) {
   __syncthreads();
   if (TID < blockDim.x / 32) y[TID] = parts[TID][0];
 }
+
+template <int STRIDE> INLINE void beside_static(float* y, int n) {
+  __shared__ float scale;
+  extern __shared__ float launched[];
+  if (TID == 0) scale = y[0];
+  if (global_index() < n) launched[TID * STRIDE] = y[TID];
+  __syncthreads();
+  y[TID] = launched[TID] * scale;
+}
+KERNEL dynamic_stride(float* y, int n) { beside_static<32>(y, n); }
+KERNEL dynamic_stride_clean(float* y, int n) { beside_static<33>(y, n); }
 
 // Each lane leaves the loop with its own number.
 KERNEL search_clean(float* y, const float* x) {

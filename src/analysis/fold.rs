@@ -168,6 +168,14 @@ impl Analysis<'_> {
         may_add.then(|| self.expression(value))?
     }
 
+    /// The offset of an address that the instruction reads, if its registers are constant.
+    pub fn fixed_offset(&self, at: usize, address: Address) -> Option<i64> {
+        let mut indices = address.base.into_iter().chain(address.uniform);
+        indices.try_fold(address.offset, |offset, index| {
+            Some(offset + i64::from(self.constant(self.values.read(at, index)?)?))
+        })
+    }
+
     /// The address operand of a memory instruction, with its scale. For `LDGSTS`, the source.
     pub(super) fn address(&self, at: usize) -> Option<(Address, u8)> {
         address_of(self.code.view(at), self.classes[at].access()?)

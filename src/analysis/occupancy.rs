@@ -232,15 +232,16 @@ impl Analysis<'_> {
         Some(Occupancy {
             block_size_from,
             shared_bytes,
-            lacks_dynamic_shared: launch.dynamic_shared.is_none()
-                && self.uses_shared_beyond(static_bytes, hardware.reserved),
+            lacks_dynamic_shared: launch.dynamic_shared.is_none() && self.uses_dynamic_shared(),
             register_budgets,
             by_block_size: sizes.into_iter().map(residency).collect(),
         })
     }
 
     /// Whether the code touches shared memory that the static allocation cannot hold.
-    fn uses_shared_beyond(&self, static_bytes: u32, reserved: u32) -> bool {
+    pub(super) fn uses_dynamic_shared(&self) -> bool {
+        let static_bytes = self.metadata.shared_bytes.unwrap_or(0);
+        let reserved = Hardware::of(self.target).map_or(0, |hardware| hardware.reserved);
         let end =
             i64::from(static_bytes) + i64::from(if self.target.sm >= 90 { reserved } else { 0 });
         let beyond = |accessor: &Accessor| match accessor.access.memory {

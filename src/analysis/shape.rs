@@ -105,7 +105,10 @@ impl Analysis<'_> {
         if !self.warp_layout_is_known() && footprints.iter().any(overruns) {
             return Vec::new();
         }
-        footprints.retain(|footprint| !(footprint.bounded && overruns(footprint)));
+        let is_refuted = |footprint: &Footprint| footprint.bounded && overruns(footprint);
+        if footprints.iter().any(is_refuted) && !self.uses_dynamic_shared() {
+            footprints.retain(|footprint| !is_refuted(footprint));
+        }
 
         let filled = filled_bases(&footprints, &warps);
         let mut known = FxHashMap::default();

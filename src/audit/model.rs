@@ -11,7 +11,7 @@ use crate::{
     cubin::Metadata,
     input::InputError,
     isa::Symbol,
-    pattern::Match,
+    pattern::{Match, Unnamed},
     target::Target,
 };
 
@@ -50,9 +50,9 @@ pub struct KernelAudit {
     /// Their distinct opcodes; `None` stands for words of which not even that is known.
     #[serde(skip)]
     pub undecoded_opcodes: Vec<Option<Symbol>>,
-    /// Whether it is from a dump that does not name all its callees.
+    /// The callees that a dump leaves without a name.
     #[serde(skip)]
-    pub lacks_names: bool,
+    pub unnamed: Unnamed,
     /// What it takes.
     pub resources: Resources,
     /// How many of its warps fit on a multiprocessor.

@@ -144,7 +144,7 @@ impl ModuleAuditor<'_> {
         let Matches {
             matches,
             explained,
-            lacks_names,
+            unnamed,
         } = matches;
         let (undecoded, undecoded_opcodes) = self.undecoded(analysis);
         let judged = &explained[..analysis.cfg.padding];
@@ -157,7 +157,7 @@ impl ModuleAuditor<'_> {
             undecoded,
             resources: resources(analysis, &undecoded_opcodes),
             undecoded_opcodes,
-            lacks_names,
+            unnamed,
             occupancy: analysis.occupancy(self.options.launch),
             warp_roles: analysis.warp_roles(),
             loops: loops::audit(analysis, &segments),

@@ -11,9 +11,7 @@ use super::{
 };
 
 const GLOBAL: &str = ".nv.global.init";
-const SOURCE_EXTENSIONS: [&str; 10] = [
-    "cu", "cuh", "h", "hpp", "hh", "hxx", "cpp", "cc", "cxx", "inl",
-];
+const SOURCE_EXTENSIONS: &str = "c cc cpp cu cuh cuinl cxx h hh hpp hxx inc inl ipp tcc tpp";
 
 /// Hashes parts of the sections that hold data.
 pub(super) struct Data<'e, 'a> {
@@ -127,7 +125,8 @@ fn without_folders(bytes: &[u8]) -> &[u8] {
     let name = || {
         let path = str::from_utf8(bytes.strip_suffix(&[0])?).ok()?;
         let name = path.rsplit(['/', '\\']).next()?;
-        (SOURCE_EXTENSIONS.contains(&name.rsplit_once('.')?.1)).then_some(name)
+        let extension = name.rsplit_once('.')?.1;
+        (SOURCE_EXTENSIONS.split(' ').any(|it| it == extension)).then_some(name)
     };
     name().map_or(bytes, str::as_bytes)
 }

@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    analysis::{Analysis, Callee, Class, Memory, Mma, Source, ValueId},
+    analysis::{Analysis, Callee, Cfg, Class, Memory, Mma, Source, ValueId},
     isa::{Address, File, Instruction, Operand, Reg, Space, Value, sym},
     offset::WORD_BYTES,
 };
@@ -154,6 +154,20 @@ fn survivors(analysis: &Analysis<'_>) -> FxHashMap<ValueId, u64> {
     found
 }
 
+/// For each block, whether it can lead to a call, if the arguments of some call are not known.
+fn before_calls(cfg: &Cfg) -> Vec<bool> {
+    let mut found = vec![false; cfg.blocks.len()];
+    let calls_out = cfg.calls.iter().any(|call| call.callee == Callee::External);
+    let calls = cfg.calls.iter().filter(|_| calls_out);
+    let mut stack: Vec<_> = calls.map(|call| cfg.block_of(call.at)).collect();
+    while let Some(block) = stack.pop() {
+        if !std::mem::replace(&mut found[block.index()], true) {
+            stack.extend(cfg.predecessors(block));
+        }
+    }
+    found
+}
+
 /// What passes through each register between a local function and its callers.
 type Crossing = FxHashMap<(usize, Reg), u64>;
 
@@ -166,8 +180,7 @@ struct Colouring<'c> {
     survivors: FxHashMap<ValueId, u64>,
     /// Whether the section's first function has callers, for which any register may be a result.
     returns: bool,
-    /// Whether it calls code whose arguments are not known.
-    calls_out: bool,
+    before_calls: Vec<bool>,
     arguments: Crossing,
     results: Crossing,
 }
@@ -183,7 +196,7 @@ pub fn colours(analysis: &Analysis<'_>, shapes: Vec<Option<u64>>) -> Option<Vec<
         merges: merges(analysis),
         survivors: survivors(analysis),
         returns: !analysis.entry || own.any(|at| analysis.opcodes[at] == sym::RET),
-        calls_out: cfg.calls.iter().any(|it| it.callee == Callee::External),
+        before_calls: before_calls(cfg),
         arguments: Crossing::default(),
         results: Crossing::default(),
     };
@@ -295,7 +308,9 @@ impl Colouring<'_> {
             }
             // Code elsewhere finds it by its register.
             let may_be_argument = reg.file == File::R && matches!(reg.number, 1 | 4..16 | 20 | 21);
-            if function == 0 && self.returns || self.calls_out && may_be_argument {
+            if function == 0 && self.returns
+                || self.before_calls[cfg.block_of(at).index()] && may_be_argument
+            {
                 own = mix(own, mix(number(reg), later));
             }
         }

@@ -141,17 +141,17 @@ fn links_differ(old: &View<'_>, new: &View<'_>) -> bool {
 /// of the symbols that it names. A dump lacks those.
 fn data(view: &View<'_>) -> Option<u64> {
     let code = view.analysis.code;
-    let operands =
-        (0..code.len()).flat_map(|at| (0..).map_while(move |i| code.view(at).operand(i)));
-    let constants = operands
-        .filter_map(|operand| operand.address())
-        .filter(|it| it.space == Space::Const);
     let (mut banks, mut slots, mut indexed) = (BTreeSet::new(), BTreeSet::new(), false);
-    for address in constants.filter(|address| address.selector != 0) {
-        banks.insert(address.selector);
-        if address.selector == 4 {
-            slots.insert(address.offset & !7);
-            indexed |= address.base.or(address.uniform).is_some();
+    for at in 0..code.len() {
+        let operands = (0..).map_while(|index| code.view(at).operand(index));
+        let addresses = operands.filter_map(|operand| operand.address());
+        for address in addresses.filter(|it| it.space == Space::Const && it.selector != 0) {
+            banks.insert(address.selector);
+            if address.selector == 4 {
+                let offset = view.analysis.fixed_offset(at, address);
+                slots.extend(offset.map(|offset| offset & !7));
+                indexed |= offset.is_none();
+            }
         }
     }
     let unknown = view.audit.undecoded > 0;

@@ -11,11 +11,11 @@ use crate::{
         KernelAudit,
         findings::{self, Finding},
     },
-    cubin::SourceLine,
+    cubin::{SourceLine, names},
     evidence::Confidence,
     isa::{Symbol, sym},
     offset::Offset,
-    pattern::{Library, Pattern},
+    pattern::{Library, Pattern, Unnamed},
     target::Target,
 };
 
@@ -101,7 +101,7 @@ impl Gate {
                 measures: Vec::new(),
                 blind: Vec::new(),
                 passed_over: Vec::new(),
-                whole: audit.undecoded == 0 && !audit.lacks_names && !is_bare_dump,
+                whole: audit.undecoded == 0 && audit.unnamed == Unnamed::None && !is_bare_dump,
             },
         };
         for finding in &audit.findings {
@@ -184,8 +184,7 @@ impl Judge<'_> {
 
     /// Whether the check called `key` cannot find `pattern` for want of names. Notes it.
     fn lacks_names(&mut self, key: &str, pattern: Option<&Pattern>) -> bool {
-        let lacks =
-            self.audit.lacks_names && pattern.is_some_and(|it| self.library.reads_names(it));
+        let lacks = pattern.is_some_and(|it| self.library.misses_names(it, self.audit.unnamed));
         if lacks {
             self.judged.blind.push(Blind::Fact(key.into(), NO_NAMES));
         }
@@ -257,7 +256,7 @@ impl Judge<'_> {
                         .any(|&r| needs(r, opcode))
                 };
                 self.doubt(least.as_str(), any);
-                if audit.lacks_names || metadata.registers.is_none() && audit.entry {
+                if audit.unnamed != Unnamed::None || metadata.registers.is_none() && audit.entry {
                     let note =
                         "rules that need registers or the names of callees: the dump lacks those";
                     self.judged.passed_over.push(note.into());
@@ -337,11 +336,7 @@ impl Judge<'_> {
             }),
             Budget::Occupancy => self.occupancy(launch),
         };
-        let mut calls = self.analysis.cfg.calls.iter();
-        let unlinked = metadata.section.is_some()
-            && metadata.stack_bytes.is_none()
-            && !metadata.stack_is_unbounded
-            && calls.any(|call| call.callee == Callee::External);
+        let unlinked = self.has_unlinked_callee();
         let (amount, doubt) = match figure {
             Ok((amount, doubt)) => (u64::from(amount), doubt.or(unlinked.then_some(UNLINKED))),
             Err(why) => return self.judged.blind.push(Blind::Fact(key.into(), why)),
@@ -355,6 +350,20 @@ impl Judge<'_> {
             doubt: doubt.map(|why| Blind::Fact(key.into(), why)),
             ..Measure::new(key.into(), amount, budget.unit())
         });
+    }
+
+    /// Whether the linker has yet to add the needs of some callee to the kernel's.
+    fn has_unlinked_callee(&self) -> bool {
+        let metadata = self.analysis.metadata;
+        let is_runtime = |at: usize| {
+            let found = (metadata.relocations).binary_search_by_key(&at, |it| it.offset.index());
+            found.is_ok_and(|index| names::is_runtime(&metadata.relocations[index].symbol))
+        };
+        let mut calls = self.analysis.cfg.calls.iter();
+        metadata.section.is_some()
+            && metadata.stack_bytes.is_none()
+            && !metadata.stack_is_unbounded
+            && calls.any(|call| call.callee == Callee::External && !is_runtime(call.at))
     }
 
     fn spills(&mut self, index: usize, budget: Budget, rule: &str, limit: u64) {

@@ -246,11 +246,7 @@ impl<'g> Ledger<'g> {
         self.coverage(filter, &mut verdict);
         verdict.unjudged = blind.into_unjudged();
         verdict.passed_over = self.passed_over.clone();
-        if self.has_checks() && filter.kernels.is_empty() {
-            verdict
-                .without_sass
-                .extend(self.tally.without_sass.iter().cloned());
-        }
+        self.uncompiled(filter, &mut verdict);
         verdict.sort();
         verdict
     }
@@ -334,6 +330,27 @@ impl<'g> Ledger<'g> {
             }
         }
         verdict.gone = gone.len();
+    }
+
+    /// The code without SASS that a rule would judge. Whether `-k` selects any of it is not known.
+    fn uncompiled(&self, filter: &Filter, verdict: &mut Verdict) {
+        let rules = || {
+            self.gate
+                .policy
+                .rules
+                .iter()
+                .filter(|rule| rule.has_checks())
+        };
+        let asked = (self.tally.without_sass.iter())
+            .filter(|it| rules().any(|rule| rule.scope.may_select(it.1)));
+        let mut files: Vec<_> = asked.map(|it| it.0.clone()).collect();
+        files.dedup();
+        match files.first() {
+            Some(first) if !filter.kernels.is_empty() => verdict.notes.push(format!(
+                "-k cannot look into the PTX or LTO-IR without SASS, such as in {first}"
+            )),
+            _ => verdict.without_sass = files,
+        }
     }
 
     /// What the rules ask for and the input does not have.

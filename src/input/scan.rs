@@ -1,6 +1,6 @@
 //! Fatbins and cubins in a range of bytes: back to back, or scattered among other data.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use memchr::memmem::Finder;
 
@@ -125,13 +125,14 @@ impl Walker<'_> {
         length: usize,
     ) -> Result<usize, Stop> {
         let end = room.start + length.min(room.len());
-        let (mut has_sass, mut is_selected) = (false, false);
+        let (mut has_sass, mut selected) = (false, BTreeSet::new());
         for entry in fatbin::entries(&file.bytes, room.start..end) {
             self.count(file)?;
             match entry {
                 Ok(entry) => {
                     has_sass |= !matches!(entry.kind(), kind::PTX | kind::LTO_IR);
-                    is_selected |= self.filter.selects_target(entry.target());
+                    selected
+                        .extend(Some(entry.target()).filter(|&it| self.filter.selects_target(it)));
                     self.entry(file, &entry)?;
                     self.pass(file, entry.payload.len());
                 }
@@ -141,8 +142,8 @@ impl Walker<'_> {
                 }
             }
         }
-        if is_selected && !has_sass {
-            self.emit(Found::WithoutSass(file.name.clone()))?;
+        for target in selected.into_iter().filter(|_| !has_sass) {
+            self.emit(Found::WithoutSass(file.name.clone(), target))?;
         }
         if length > room.len() {
             let cause = format!(

@@ -57,8 +57,8 @@ pub struct Tally {
     pub native: BTreeSet<Target>,
     /// The selected code that has no SASS.
     pub uncompiled: BTreeSet<(Target, Form)>,
-    /// The files and members with a fatbin that has no SASS for any target.
-    pub without_sass: BTreeSet<Arc<str>>,
+    /// The files and members with a fatbin that has no SASS at all, and what its code is for.
+    pub without_sass: BTreeSet<(Arc<str>, Target)>,
     /// The targets that the filter left out.
     pub unselected: BTreeSet<Target>,
     /// Kernels that the filter left out by name.
@@ -75,7 +75,7 @@ enum Outcome<T> {
         errors: Vec<InputError>,
     },
     Uncompiled(Uncompiled),
-    WithoutSass(Arc<str>),
+    WithoutSass(Arc<str>, Target),
     Unselected(Target),
     Error(InputError),
 }
@@ -128,7 +128,7 @@ impl Inputs {
                         });
                     }
                     Found::Uncompiled(code) => send(Outcome::Uncompiled(code)),
-                    Found::WithoutSass(file) => send(Outcome::WithoutSass(file)),
+                    Found::WithoutSass(file, target) => send(Outcome::WithoutSass(file, target)),
                     Found::Unselected(target) => send(Outcome::Unselected(target)),
                     Found::Error(error) => send(Outcome::Error(error)),
                 }
@@ -278,8 +278,8 @@ impl Tally {
                 self.uncompiled.insert((code.target, code.form));
                 vec![Event::Uncompiled(code)]
             }
-            Outcome::WithoutSass(file) => {
-                self.without_sass.insert(file);
+            Outcome::WithoutSass(file, target) => {
+                self.without_sass.insert((file, target));
                 Vec::new()
             }
             Outcome::Unselected(target) => {

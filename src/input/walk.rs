@@ -18,8 +18,8 @@ const RESIDENT_BYTES: usize = 8 << 20;
 pub enum Found {
     Module(Origin),
     Uncompiled(Uncompiled),
-    /// A fatbin in this file or member has selected code, and no SASS for any target.
-    WithoutSass(Arc<str>),
+    /// A fatbin in this file or member has code for this selected target, and no SASS for any.
+    WithoutSass(Arc<str>, Target),
     /// Code for a target that the filter leaves out.
     Unselected(Target),
     Error(InputError),

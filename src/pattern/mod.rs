@@ -43,7 +43,7 @@ pub use about::{Kind, Pattern, Role, Rule};
 pub use draft::Draft;
 
 pub use load::LoadError;
-pub use result::{Bound, Clause, Match, Matches, Metric, Raised};
+pub use result::{Bound, Clause, Match, Matches, Metric, Raised, Unnamed};
 
 use self::{
     engine::{Engine, Miss},
@@ -54,7 +54,7 @@ use self::{
 };
 use crate::{
     analysis::Analysis,
-    cubin::{Kernel, Module},
+    cubin::{Kernel, Module, names},
     isa::{Symbol, Tables, sym},
 };
 
@@ -156,10 +156,16 @@ impl Library {
             && (entry.programs.iter().any(sees) || needed.any(|e| self.looks_at(e.pattern, opcode)))
     }
 
-    /// Whether `pattern` goes by the names of callees.
-    pub fn reads_names(&self, pattern: &Pattern) -> bool {
+    /// Whether `pattern` looks for a name that one of the `unnamed` callees could have.
+    pub fn misses_names(&self, pattern: &Pattern, unnamed: Unnamed) -> bool {
         let programs = self.entry(pattern).into_iter().flat_map(|it| &it.programs);
-        let named = |check: &Check| matches!(check, Check::Calls(_) | Check::InCallee(_));
+        let named = |check: &Check| match (check, unnamed) {
+            (Check::Calls(globs) | Check::InCallee(globs), Unnamed::Local) => {
+                !globs.iter().all(|glob| names::is_runtime(glob))
+            }
+            (Check::Calls(_) | Check::InCallee(_), Unnamed::Any) => true,
+            _ => false,
+        };
         programs
             .flat_map(Program::tests)
             .any(|test| test.has_check(&named))
@@ -191,9 +197,10 @@ impl Matcher<'_> {
         Matches {
             explained: explained::explained(analysis, &matches),
             matches,
-            lacks_names: analysis.metadata.section.is_none()
-                && !analysis.cfg.calls.is_empty()
-                && Subject::new(analysis, self.module, None).has_unnamed_call(),
+            unnamed: match analysis.metadata.section.is_none() && !analysis.cfg.calls.is_empty() {
+                true => Subject::new(analysis, self.module, None).unnamed_calls(),
+                false => Unnamed::None,
+            },
         }
     }
 

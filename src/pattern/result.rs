@@ -18,8 +18,20 @@ pub struct Matches {
     /// For each instruction: whether a match that is no note and at least probable binds it, or
     /// it only feeds such instructions an address, a predicate or a converted operand.
     pub explained: Vec<bool>,
-    /// Whether the kernel is from a dump that does not name all its callees.
-    pub lacks_names: bool,
+    /// The callees that a dump leaves without a name.
+    pub unnamed: Unnamed,
+}
+
+/// Which of a kernel's callees may have no name, from the fewest to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unnamed {
+    /// All have one.
+    #[default]
+    None,
+    /// Those in its own section.
+    Local,
+    /// Others too.
+    Any,
 }
 
 /// One occurrence of a pattern.

@@ -5,6 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use fixedbitset::FixedBitSet;
 
 use super::{
+    Unnamed,
     outcomes::Outcomes,
     program::{Marks, Test},
     shapes::{self, Work},
@@ -234,10 +235,15 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Whether the file leaves out the name of some callee.
-    pub fn has_unnamed_call(&self) -> bool {
-        let mut calls = self.analysis.cfg.calls.iter();
-        calls.any(|call| self.callee_name(call.at).is_none())
+    /// The calls whose callee the file does not name.
+    pub fn unnamed_calls(&self) -> Unnamed {
+        let calls = self.analysis.cfg.calls.iter();
+        let unnamed = calls.filter(|call| self.callee_name(call.at).is_none());
+        let kinds = unnamed.map(|call| match call.callee {
+            Callee::Local(_) => Unnamed::Local,
+            Callee::External => Unnamed::Any,
+        });
+        kinds.max().unwrap_or_default()
     }
 
     /// For a call through a pointer from constant bank 4: the symbol in that slot.
@@ -252,10 +258,7 @@ impl<'a> Subject<'a> {
         if address.space != Space::Const || address.selector != 4 {
             return None;
         }
-        let mut slot = address.offset;
-        for index in address.base.into_iter().chain(address.uniform) {
-            slot += i64::from(analysis.constant(analysis.values.read(load, index)?)?);
-        }
+        let slot = analysis.fixed_offset(load, address)?;
         let mut symbols = self.module.bank4_symbols.iter();
         Some(&symbols.find(|symbol| i64::from(symbol.0) == slot)?.1)
     }

@@ -89,7 +89,7 @@ fn unjudged(verdict: &Verdict, blocking: bool) -> impl Iterator<Item = String> {
     let uncompiled = (!files.is_empty() && verdict.allow_undecoded != blocking).then(|| {
         let files = listed(files, 3);
         format!(
-            "not judged: {files}: some kernels have only PTX or LTO-IR{}",
+            "not judged: {files}: some code is only PTX or LTO-IR{}",
             remedy(true)
         )
     });

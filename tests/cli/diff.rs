@@ -241,12 +241,14 @@ fn reports_keep_names_as_text_and_fit_a_comment() {
 
 #[test]
 fn kernels_that_only_look_alike_are_changed() {
-    for (name, count) in [("unlike", 10), ("unlinked", 5)] {
+    for (name, count) in [("unlike", 11), ("unlinked", 5)] {
         for target in ["sm_80", "sm_120"] {
             let kernels = kernels(&twins(name, target), "old new");
             assert_eq!(kernels.len(), count);
             for kernel in kernels {
-                assert_eq!(kernel["verdict"], "changed", "{} {target}", kernel["name"]);
+                let same = kernel["name"] == "same_text";
+                let expected = if same { "identical" } else { "changed" };
+                assert_eq!(kernel["verdict"], expected, "{} {target}", kernel["name"]);
             }
         }
     }

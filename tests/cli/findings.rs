@@ -9,6 +9,7 @@ const FIRING: &[(&str, &str, &str)] = &[
     ("spill_in_loop", "spill-in-loop", "warning"),
     ("spill_by_bounds", "spill-in-loop", "warning"),
     ("bounded_stride", "uncoalesced-access", ""),
+    ("dynamic_stride", "shared-bank-conflict", ""),
     ("local_array", "local-array", "warning"),
     ("past_a_step", "occupancy-cliff", "warning"),
     ("lost_vector", "narrow-access-in-loop", ""),

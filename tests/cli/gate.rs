@@ -303,9 +303,14 @@ fn a_fatbin_without_sass_blocks_a_gate() {
     let project = Project::new();
     project.write("ptx", fixture("ptx.fatbin"));
     let run = |more| project.run(&format!("better ptx --fail-on spill{more}"));
-    run("").gives(2, "not judged: ptx: some kernels have only PTX");
+    run("").gives(2, "not judged: ptx: some code is only PTX");
     run(" --allow-undecoded").gives(0, "(allowed)");
-    run(" -k tile").gives(0, "passed");
+    run(" -k tile").gives(0, "-k cannot look into the PTX");
+    project.write(
+        "sass-audit.yaml",
+        "format: 1\nrules: [{arch: 80, forbid: spill}]",
+    );
+    project.run("better ptx").gives(0, "passed");
 }
 
 #[test]
@@ -314,10 +319,14 @@ fn a_call_without_a_name_may_be_printf() {
     let cubin = corpus("diff/unlike.sm_80.cubin");
     project.write("cubin", &cubin);
     project.write("dump", project.run("disasm cubin").out);
-    let run = |input, rule| project.run(&format!("{input} -k format --fail-on {rule}"));
+    let run = |input, rule| project.run(&format!("{input} -k ^format --fail-on {rule}"));
     run("cubin", "printf").gives(1, "printf");
     run("dump", "printf").gives(2, "does not name the callees");
     run("dump", "warning").gives(0, "passed over in 1 kernel");
+
+    project.write("math", corpus("math/lowering.sm_80.cubin"));
+    project.write("local", project.run("disasm math").out);
+    project.run("local --fail-on printf").gives(0, "passed");
 
     const LDC: u128 = 0xb82;
     let stall = 15 << 105;

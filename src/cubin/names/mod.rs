@@ -93,6 +93,11 @@ impl fmt::Write for Bounded {
     }
 }
 
+/// Whether the driver supplies the function with this symbol, so that no cubin holds it.
+pub fn is_runtime(symbol: &str) -> bool {
+    matches!(symbol, "vprintf" | "__assertfail" | "malloc" | "free")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

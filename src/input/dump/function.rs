@@ -209,13 +209,13 @@ fn annotate(
     Ok(())
 }
 
-/// Whether these instructions end only by returning, which a kernel cannot do.
+/// Whether these instructions end only by returning to another section, which a kernel cannot do.
 fn only_returns(texts: &[String]) -> bool {
     let has = |opcode: &str| {
         let mut words = texts.iter().flat_map(|text| text.split(' ').take(2));
-        words.any(|word| word.split('.').next() == Some(opcode))
+        words.any(|word| word.starts_with(opcode))
     };
-    !has("EXIT") && has("RET")
+    !has("EXIT") && has("RET.ABS")
 }
 
 /// Whether control stays within these instructions, so that none can be missing after them.
