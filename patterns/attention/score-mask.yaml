@@ -22,7 +22,7 @@ look_alikes:
   - A comparison of floats that selects minus infinity, as in `logf` of zero.
   - Fewer than four elements.
 limits:
-  - Which elements are dropped is not known, nor that a softmax follows.
+  - Which elements are dropped is not known, nor that a softmax follows. A top-k that strikes out its winners matches too.
 basis: {level: C2, targets: [sm_80, sm_89, sm_90a, sm_100a, sm_120a]}
 examples:
   - {file: attention/scores, kernels: causal, metrics: {replacements: 4}}

@@ -11,6 +11,7 @@ signatures:
     about: It only waits, or gives each lane its turn.
     steps:
       branch: {says: it closes a loop that does no work, op: BRA, is: [closes-loop, in-spin]}
+      inner: {says: it is not the way back to the loop round the wait, op: BRA, is: [closes-loop, in-spin], is_not: guarded, after: branch, within: 2, without: {is_not: closes-loop}, need: absent}
   - variant: cascade
     about: Unrolled, and followed by loops with fewer copies for the remainder.
     steps:

@@ -20,6 +20,8 @@ signatures:
       truncate: {says: F2I made that an integer, op: [F2I, UF2I], feeds: reciprocal, bind: first}
       estimate: {says: MUFU.RCP estimated it, op: MUFU.RCP, feeds: truncate, through: {op: integer-add}, within: 1}
       divisor: {says: its input is an integer rounded up, op: [I2F.RP, UI2F.RP], feeds: estimate}
+      fork: {says: it is not the short path of a 64-bit division, op: BRA, is: fork, before: divisor, without: {op: [BRA, BSYNC, CALL, I2F.RP, UI2F.RP]}, within: 12, need: absent}
+      long: {op: CALL, calls: ["__cuda_sm*_div_u64", "__cuda_sm*_div_s64", "__cuda_sm*_rem_*64"], after: fork, without: {op: [BRA, BSYNC, I2F.RP, UI2F.RP]}, within: 16}
       bias: {says: the estimate is scaled by an integer add, op: integer-add, feeds: truncate, need: optional}
       error: {says: its error is computed, op: [integer-multiply, integer-add], feeds: reciprocal, through: {op: integer-multiply}, within: 1, need: optional}
       remainder: {says: the remainder is computed, op: [integer-multiply, integer-add], reads: quotient, through: {op: [integer-multiply, integer-add], operands: [{is: negated}]}, within: 1, need: optional}
@@ -37,6 +39,9 @@ signatures:
         op: CALL
         calls: ["__cuda_sm*_div_u*", "__cuda_sm*_div_s*", "__cuda_sm*_rem_u*", "__cuda_sm*_rem_s*"]
       routine: {says: the routine is in this section, called_by: call, need: optional}
+      fork: {says: a branch skips the call for narrow operands, op: BRA, is: fork, before: call, without: {op: [BRA, BSYNC, CALL]}, within: 16, need: optional}
+      round: {op: [I2F.RP, UI2F.RP], after: fork, without: {op: [BRA, BSYNC, CALL]}, within: 12}
+      short: {says: those are divided inline, op: [MUFU, convert, index-math, integer-compare, LOP3], after: round, without: {op: [BRA, BSYNC, CALL]}, within: 32, need: optional}
     metrics: {divisions: count(call), routine: callees(call), loop_depth: loop_depth}
     raises:
       message: "{divisions} integer {divisions:division|divisions} in a loop can call {routine}."

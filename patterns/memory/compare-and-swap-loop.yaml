@@ -19,6 +19,7 @@ signatures:
         operand: predicate
         through: {op: [integer-compare, FSETP, DSETP, HSETP2, predicate-logic, LOP3, PRMT, SHF, select, VOTE, VOTEU]}
         same_loop: true
+      probe: &probe {says: each trip tries the same address, op: [index-math, LOP3], operands: [{is: carried}], feeds: swap, operand: address, through: {op: [index-math, LOP3]}, within: 2, same_loop: true, need: absent}
       seed: &seed {says: a load gives the first guess, op: [LDG, LDS, LD], feeds: swap, bind: first, need: optional}
     metrics: &metrics {loops: count(swap), form: ops(swap)}
     raises: &raises
@@ -27,6 +28,7 @@ signatures:
     steps:
       swap: {op: ATOMG.CAS, is: in-any-loop}
       retry: *retry
+      probe: *probe
       seed: *seed
     metrics: *metrics
     raises: *raises
@@ -36,6 +38,7 @@ signatures:
       query: {says: it is not the fallback of a native atomic on a generic pointer, op: QSPC, before: swap, within: 20, need: absent}
       native: {op: ATOM, lacks: [CAS, CAST], before: query, within: 12, bind: none}
       retry: *retry
+      probe: *probe
       seed: *seed
     metrics: *metrics
     raises: *raises
@@ -49,6 +52,7 @@ rule:
 look_alikes:
   - The loop behind a native atomic on a generic pointer, which runs only if that points to shared memory.
   - A compare-and-swap that is tried once, or whose result does not decide the loop round it.
+  - Probing a hash table, where each trip tries another slot.
 limits:
   - The contention is not known.
   - The loop need not be in the source.

@@ -25,12 +25,12 @@ signatures:
         need: absent
     metrics: {stores: count(store), bytes_per_thread: bytes(store)}
     where: bytes(store) >= 8
-advice: From sm_80 on, `cp.async` or TMA stages a tile without using registers.
+advice: From sm_80 on, `cp.async` or TMA stages a tile without using registers, if it is aligned and needs no conversion.
 look_alikes:
   - A single word or less for each thread, which is no tile.
   - Staging that plain `LDS` reads (PATTERN-17), and `cp.async` (PATTERN-06).
 limits:
-  - That the loads read what the stores wrote is not checked.
+  - That the loads read what the stores wrote is not checked, so a few scales or a reduction beside the tile can match too.
 basis: {level: C2, targets: [sm_75, sm_80, sm_89, sm_90a, sm_100a, sm_120a]}
 examples:
   - {file: tensor/mma, kernels: gemm_through_registers}

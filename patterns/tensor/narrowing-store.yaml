@@ -16,6 +16,7 @@ signatures:
         through: &halves {op: [PRMT, half-math, HMNMX2]}
         within: 3
       sums: {says: that comes from an MMA, op: [warp-mma, warpgroup-mma, LDTM], feeds: narrow, through: {op: float-math}, within: 6, bind: none}
+      multiplies: {says: the kernel has an MMA, op: [warp-mma, warpgroup-mma, tensor-memory-mma], bind: none}
       scale: {says: it is scaled first, op: [float-multiply, float-fma], feeds: narrow, need: optional}
       finish: {says: the narrow values are packed or adjusted, op: [PRMT, half-math, HMNMX2], feeds: store, through: *halves, within: 2, need: optional}
     metrics: {stores: count(store), form: ops(store)}

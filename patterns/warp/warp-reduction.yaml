@@ -83,8 +83,9 @@ signatures:
         with: [EQ, NEU]
         operands: [{at: [a, b], value: $v}]
         reads: shuffle
+      flip: {says: "no exclusive or reverses the comparison, as in a sort", op: PLOP3, operands: [{const: 0x28}], reads: tie, through: {op: [ISETP, FSETP, PLOP3]}, within: 2, need: absent}
       order: {says: the two are compared, op: [FSETP, DSETP, HSETP2], with: [GT, LT, GEU, LEU], reads: shuffle}
-      combine: {says: one of the two is kept, op: select, operands: [{value: $v}], reads: shuffle}
+      combine: {says: one of the two is kept, op: select, operands: [{value: $v}], reads: shuffle, need: optional}
       direction:
         says: the lane's number does not choose which, as in a sort
         need: absent
@@ -129,6 +130,7 @@ signatures:
         before: reduce
         within: 16
         need: absent
+      gather: {says: no BRA.DIV takes its result as a member mask, op: [BRA.DIV, BRA.CONV], reads: reduce, need: absent}
     metrics: {op: ops(reduce)}
 look_alikes:
   - A shuffle whose result is not combined, or a single stage.
@@ -152,7 +154,15 @@ examples:
   - {file: warp/collectives, kernels: sum_down, variant: down, metrics: {lanes: 32}}
   - {file: warp/collectives, kernels: sum_rolled, variant: rolled}
   - {file: warp/collectives, kernels: [sum_redux, max_redux], variant: redux}
+  - {file: varied/searches, kernels: argmax_index_only, variant: ranked, metrics: {lanes: 32}}
 near_misses:
+  - targets: sm_90a
+    sass: |
+      REDUX.OR UR4, R13
+      MATCH.ANY R18, R13
+      @!P1 BRA.DIV UR4, 0x40
+      EXIT
+      EXIT
   - targets: sm_90a
     sass: |
       MATCH.ANY R17, R18

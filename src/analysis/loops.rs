@@ -214,7 +214,8 @@ impl Loops {
                 let mut address = code[at].reads().iter().filter(address);
                 matches!(access.direction, Direction::Load | Direction::Atomic)
                     && !matches!(access.memory, Memory::Constant | Memory::Local)
-                    && (code.like(at).has(sym::STRONG)
+                    // `__ldca` is strong within its multiprocessor, and waits for nothing.
+                    && (code.like(at).has(sym::STRONG) && !code.like(at).has(sym::SM)
                         || !address.any(|&span| written.meets(&[span])))
             }
             _ => false,

@@ -124,8 +124,8 @@ pub fn adjacent(subject: &Subject<'_>, block: BlockId, found: &mut FixedBitSet) 
 /// The real work of a loop that has no other work loop inside it.
 #[derive(Default)]
 pub struct Work {
-    /// How often each opcode occurs, divided by `factor`.
-    mix: Vec<(Symbol, u32)>,
+    /// How often each opcode occurs at each width of access, divided by `factor`.
+    mix: Vec<((Symbol, u16), u32)>,
     /// The common factor of those counts.
     factor: u32,
     /// How many copies of one body it holds: `k` if its work divides into `k` like parts, and a
@@ -152,15 +152,20 @@ impl Work {
                 _ => false,
             };
             if counts_as_work {
-                match work.mix.iter_mut().find(|count| count.0 == opcode) {
+                let kind = (
+                    opcode,
+                    analysis.classes[at].access().map_or(0, |it| it.bytes),
+                );
+                match work.mix.iter_mut().find(|count| count.0 == kind) {
                     Some(count) => count.1 += 1,
-                    None => work.mix.push((opcode, 1)),
+                    None => work.mix.push((kind, 1)),
                 }
             }
         }
         work.factor = (work.mix.iter()).fold(0, |factor, count| gcd(factor, count.1));
         work.mix.iter_mut().for_each(|count| count.1 /= work.factor);
-        work.mix.sort_unstable_by_key(|count| count.0.index());
+        work.mix
+            .sort_unstable_by_key(|&((opcode, bytes), _)| (opcode.index(), bytes));
         if work.factor > 1 {
             let divides = |&copies: &u32| copies > 1 && work.factor.is_multiple_of(copies);
             let counted = compared_steps(analysis, id).find(divides);
