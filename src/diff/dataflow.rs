@@ -116,8 +116,13 @@ fn is_ordered_by_barriers(analysis: &Analysis<'_>, at: usize) -> bool {
 
 /// Whether the instruction gives the same results whenever it runs on the same values.
 fn is_pure(analysis: &Analysis<'_>, at: usize) -> bool {
-    let special =
-        |operand: &Operand| matches!(operand.value(), Value::Name(name) if name != sym::SRZ);
+    const STEADY: [&str; 5] = ["SRZ", "SR_TID", "SR_CTAID", "SR_LANEID", "SR_Cga"];
+    let special = |operand: &Operand| match operand.value() {
+        Value::Name(name) => !STEADY
+            .iter()
+            .any(|steady| name.as_str().starts_with(steady)),
+        _ => false,
+    };
     match analysis.classes[at] {
         Class::Integer | Class::Float(_) | Class::Special | Class::Convert => true,
         Class::Mma(kind) => kind == Mma::Warp,

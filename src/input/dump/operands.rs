@@ -55,7 +55,12 @@ impl Site<'_, '_> {
             resolved.push_str(&before[..before.len() - marker.len()]);
             let shown = sum.symbol.map_or(sum.value, |_| 0);
             let sign = if shown < 0 { "-" } else { "" };
-            let _ = write!(resolved, "{sign}{:#x}", shown.unsigned_abs());
+            // An address shows no offset of 0.
+            if shown == 0 && resolved.ends_with('+') {
+                resolved.pop();
+            } else {
+                let _ = write!(resolved, "{sign}{:#x}", shown.unsigned_abs());
+            }
             relocations.extend(sum.symbol.map(|symbol| Relocation {
                 offset: self.offset,
                 kind,

@@ -1,6 +1,6 @@
 //! One part of a dump as a [`Module`]. What the dump lacks stays `None`.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     attributes::{self, Attributes},
@@ -26,6 +26,8 @@ enum Section<'a> {
     /// `.nv.info`, with the function's name unless it is the module's.
     Info(&'a str),
     Shared(&'a str),
+    /// Shared memory that the linker has yet to give to a kernel.
+    Unplaced,
     Bank4,
     ToolNote,
     Other,
@@ -38,6 +40,8 @@ struct Reader<'a> {
     functions: Vec<Function<'a>>,
     info: FxHashMap<&'a str, Attributes<'a>>,
     shared: FxHashMap<&'a str, u32>,
+    /// The symbols in [`Section::Unplaced`].
+    unplaced: FxHashSet<&'a str>,
     usage: FxHashMap<&'a str, &'a str>,
     usage_of: &'a str,
     tool_strings: Vec<&'a str>,
@@ -88,6 +92,9 @@ impl<'a> Reader<'a> {
                 let total = self.shared.entry(name).or_default();
                 *total = total.saturating_add(size.parse().unwrap_or(0));
             }
+            (Line::Directive("size", operands), Section::Unplaced) => {
+                self.unplaced.extend(operands.split(',').next());
+            }
             (Line::Directive("dword", symbol), Section::Bank4) => {
                 let offset = text.get(2..).and_then(|rest| rest.split_once("*/"));
                 let offset = offset.and_then(|(hex, _)| u32::from_str_radix(hex, 16).ok());
@@ -115,6 +122,7 @@ impl<'a> Reader<'a> {
             // `cuobjdump -elf` names sections too, but without their flags, and shows no code.
             _ if name == operands => Section::None,
             ".nv.info" => Section::Info(""),
+            ".nv_debug.shared" if self.relocatable => Section::Unplaced,
             ".nv.constant4" => Section::Bank4,
             ".note.nv.tkinfo" => Section::ToolNote,
             _ if let Some(name) = name.strip_prefix(".nv.info.") => Section::Info(name),
@@ -204,6 +212,10 @@ impl<'a> Reader<'a> {
         let mut kernel = function.finish(self.sm)?;
         for record in records.map(std::mem::take).unwrap_or_default().0 {
             record.apply(&labels, &mut kernel.metadata);
+        }
+        let mut relocations = kernel.metadata.relocations.iter();
+        if relocations.any(|it| self.unplaced.contains(&*it.symbol)) {
+            kernel.metadata.shared_bytes = None;
         }
         kernel.metadata.sort();
         Ok(kernel)
