@@ -14,7 +14,7 @@ use twox_hash::XxHash3_128;
 
 use super::KernelAudit;
 
-/// Audits of this many instructions are kept. They take about 120 MB.
+/// Audits of this many instructions are kept. They take up to about 160 MB.
 const MOST_INSTRUCTIONS: usize = 6_000_000;
 /// What an audit takes besides, as a number of instructions.
 const OVERHEAD: usize = 256;
