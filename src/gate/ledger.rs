@@ -334,15 +334,10 @@ impl<'g> Ledger<'g> {
 
     /// The code without SASS that a rule would judge. Whether `-k` selects any of it is not known.
     fn uncompiled(&self, filter: &Filter, verdict: &mut Verdict) {
-        let rules = || {
-            self.gate
-                .policy
-                .rules
-                .iter()
-                .filter(|rule| rule.has_checks())
-        };
-        let asked = (self.tally.without_sass.iter())
-            .filter(|it| rules().any(|rule| rule.scope.may_select(it.1)));
+        let judges = |rule: &Rule, target| rule.has_checks() && rule.scope.may_select(target);
+        let rules = &self.gate.policy.rules;
+        let asked = self.tally.without_sass.iter();
+        let asked = asked.filter(|it| rules.iter().any(|rule| judges(rule, it.1)));
         let mut files: Vec<_> = asked.map(|it| it.0.clone()).collect();
         files.dedup();
         match files.first() {
