@@ -7,7 +7,6 @@ use super::{
 use crate::{
     cubin::Metadata,
     isa::{Instruction, Section, sym},
-    offset::Offset,
 };
 
 /// The functions and the calls of a section whose control instructions are at `control`.
@@ -61,9 +60,7 @@ pub(super) fn find(
 
 fn local_target(code: &Section<'_>, at: usize, metadata: &Metadata) -> Option<usize> {
     let call = &code[at];
-    let relocated = (metadata.relocations)
-        .binary_search_by_key(&Offset::of_index(at), |relocation| relocation.offset)
-        .is_ok();
+    let relocated = metadata.relocation(at).is_some();
     let mut registers = call.operands().iter().filter_map(|operand| operand.reg());
     let through_pointer = registers.any(|reg| !reg.file.is_predicate());
     if relocated || through_pointer || call.has(sym::ABS) {

@@ -197,16 +197,29 @@ impl Hardware {
     }
 }
 
+/// The threads of a block of this shape.
+pub(super) fn threads_of(shape: [u32; 3]) -> u32 {
+    shape.into_iter().fold(1, u32::saturating_mul)
+}
+
 impl Analysis<'_> {
+    /// Whether the block that the kernel requires leaves no room for more than `registers` each.
+    pub fn block_limits(&self, registers: u32) -> bool {
+        let (more, threads) = (
+            registers.saturating_add(REGISTER_GRANULE),
+            self.metadata.required_threads,
+        );
+        threads.is_some_and(|shape| {
+            threads_of(shape).saturating_mul(more) > QUARTERS * REGISTERS_PER_QUARTER
+        })
+    }
+
     /// The kernel's occupancy, unless it is a device function or its registers or target are unknown.
     pub fn occupancy(&self, launch: Launch) -> Option<Occupancy> {
         let hardware = Hardware::of(self.target).filter(|_| self.entry)?;
         let metadata = self.metadata;
         let registers = metadata.registers?;
-        let threads = |shape: Option<[u32; 3]>| {
-            let [x, y, z] = shape?;
-            Some(x.saturating_mul(y).saturating_mul(z)).filter(|&threads| threads > 0)
-        };
+        let threads = |shape: Option<_>| shape.map(threads_of).filter(|&threads| threads > 0);
         let bound = threads(metadata.max_threads);
         // One --block-size serves a whole library, so it yields to what a kernel allows.
         let given = (launch.block_size).filter(|&size| size > 0 && size <= bound.unwrap_or(size));
@@ -263,29 +276,24 @@ impl Analysis<'_> {
             matches!(self.opcodes[at], sym::S2R | sym::S2UR)
                 && matches!(source(), Some(Value::Name(name)) if name.as_str() == "SR_CgaCtaId")
         };
-        let length = if self.target.sm >= 90 {
-            self.code.len()
-        } else {
-            0
-        };
-        let ranks = (0..length)
+        let scanned = (0..self.code.len()).take_while(|_| self.target.sm >= 90);
+        let ranks = scanned
             .filter(reads_rank)
             .flat_map(|at| self.values.writes(at));
-        ranks
-            .flat_map(|rank| self.values.readers(rank))
-            .filter_map(
-                |at| match self.expression(self.values.writes(at).next()?)? {
-                    Expression::MultiplyAdd([_, factor, offset])
-                        if factor.atom == Atom::Constant(1 << 24) =>
-                    {
-                        match offset.plain()? {
-                            Atom::Constant(offset) => Some(offset),
-                            Atom::Value(offset) => self.constant(offset),
-                            _ => None,
-                        }
-                    }
-                    _ => None,
-                },
-            )
+        let readers = ranks.flat_map(|rank| self.values.readers(rank));
+        readers.filter_map(|at| self.offset_beside_rank(at))
+    }
+
+    /// The constant that the instruction adds to a number which it shifts to the top byte.
+    fn offset_beside_rank(&self, at: usize) -> Option<u32> {
+        let result = self.values.writes(at).next()?;
+        let Expression::MultiplyAdd([_, factor, offset]) = self.expression(result)? else {
+            return None;
+        };
+        match (factor.atom == Atom::Constant(1 << 24), offset.plain()?) {
+            (true, Atom::Constant(offset)) => Some(offset),
+            (true, Atom::Value(offset)) => self.constant(offset),
+            _ => None,
+        }
     }
 }

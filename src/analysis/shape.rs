@@ -7,6 +7,7 @@ use super::{
     active::{Active, Running},
     digest::Accessor,
     lanes::{Lanes, Vector, Warp},
+    occupancy::threads_of,
 };
 use crate::isa::sym;
 
@@ -77,13 +78,9 @@ impl Analysis<'_> {
         }
         let mut warps: Vec<(Warp<'_>, Active)> = Vec::new();
         let mut footprints = Vec::new();
-        let count = |shape: [u32; 3]| shape.into_iter().fold(1, u32::saturating_mul);
-        let most = self
-            .metadata
-            .max_threads
-            .map_or(u32::MAX, count)
-            .min(block_size.unwrap_or(u32::MAX));
-        let threads = self.metadata.required_threads.map_or(most, count);
+        let bound = self.metadata.max_threads.map_or(u32::MAX, threads_of);
+        let most = bound.min(block_size.unwrap_or(u32::MAX));
+        let threads = self.metadata.required_threads.map_or(most, threads_of);
         for accessor in &self.digest.accessors {
             if matches!(accessor.access.memory, Memory::Global | Memory::Shared)
                 && accessor.access.direction != Direction::Atomic

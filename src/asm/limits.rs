@@ -1,14 +1,10 @@
 //! What new code may not use, given how its function is launched.
 
-use super::{Refusal, listing::Function};
+use super::{Refusal, listing::Function, write::place_of};
 use crate::{
     cubin::Kernel,
-    isa::{File, Instruction, Operand, Value, sym},
-    offset::WORD_BYTES,
+    isa::{File, Instruction, Operand, RESERVED_REGISTERS, Value, sym},
 };
-
-/// The hardware keeps the last two of a thread's registers.
-const RESERVED: i64 = 2;
 
 fn number(operand: Option<&Operand>) -> Option<i64> {
     match operand?.value() {
@@ -46,9 +42,14 @@ pub fn check(
     let is_known = old.iter().any(Instruction::is_decoded);
     let used = old.iter().filter_map(highest_register).max().unwrap_or(0);
     let registers = registers(kernel, code).filter(|_| is_known || kernel.entry);
+    let reserved = if is_known {
+        RESERVED_REGISTERS.into()
+    } else {
+        0
+    };
     let register = |instruction: &Instruction| {
         let (count, named) = (registers?, highest_register(instruction)?);
-        let last = used.max(count - 1 - if is_known { RESERVED } else { 0 });
+        let last = used.max(count - 1 - reserved);
         (named > last).then(|| {
             format!("R{named} is beyond the {count} registers of the function, of which it may use up to R{last}")
         })
@@ -61,9 +62,8 @@ pub fn check(
             .then(|| format!("barrier {named} is beyond the {count} that the function declares"))
     };
     let target = |instruction: &Instruction| {
-        let (to, word) = (instruction.target()?, WORD_BYTES as i64);
-        let inside = to % word == 0 && (0..=code.len() as i64).contains(&(to / word));
-        (!inside).then(|| "the target is no instruction of this function".to_owned())
+        let outside = place_of(instruction.target()?, code.len()).is_none();
+        outside.then(|| "the target is no instruction of this function".to_owned())
     };
     let lines = code.iter().zip(&function.lines).enumerate();
     let refusals = lines.filter_map(|(index, (instruction, line))| {

@@ -79,7 +79,7 @@ pub(super) fn pinned(kernel: &Kernel<'_>, code: &[Instruction]) -> Vec<(Offset, 
 }
 
 /// `target`, if a label can stand there in a function of `length` instructions.
-fn place_of(target: i64, length: usize) -> Option<Offset> {
+pub(super) fn place_of(target: i64, length: usize) -> Option<Offset> {
     let offset = Offset(target.try_into().ok()?);
     ((offset.0 as usize).is_multiple_of(WORD_BYTES) && offset.index() <= length).then_some(offset)
 }
@@ -124,7 +124,6 @@ pub fn write_function(
     if let Some(hash) = template_hash(kernel) {
         writeln!(out, ".template {hash:08x}")?;
     }
-    let relocations = &kernel.metadata.relocations;
     for index in 0..=code.len() {
         let at = Offset::of_index(index);
         if labels.contains(&at) {
@@ -144,12 +143,8 @@ pub fn write_function(
         instruction.write_body(out, operand)?;
         let padding = (start + FIELDS_COLUMN).saturating_sub(out.len());
         write!(out, " ; {:padding$}{fields}", "")?;
-        if let Ok(found) = relocations.binary_search_by_key(&at, |it| it.offset) {
-            write!(
-                out,
-                "  // relocated: {}",
-                shown_name(&relocations[found].symbol)
-            )?;
+        if let Some(relocation) = kernel.metadata.relocation(index) {
+            write!(out, "  // relocated: {}", shown_name(&relocation.symbol))?;
         }
         writeln!(out)?;
     }

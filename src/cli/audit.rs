@@ -16,9 +16,7 @@ use super::{
     tables::TableArgs,
 };
 use crate::{
-    audit::{
-        Auditor, Cluster, KernelAudit, ModuleAudit, RecurringGaps, Repeats, Skipped, findings,
-    },
+    audit::{Auditor, Cluster, ModuleAudit, RecurringGaps, Repeats, Skipped, findings},
     cubin::Module,
     gate::{Ledger, Verdict},
     input::{Event, Inputs, Origin},
@@ -180,7 +178,9 @@ fn stream(
         let json = as_json.then(|| report::json::module(&audit, kernels.into_iter().flatten()));
         let records = summarised.then(|| Record::of_module(&audit, maps));
         // The bulk is freed here, and not by the one thread that takes in every result.
-        audit.kernels.iter_mut().for_each(shed);
+        for kernel in &mut audit.kernels {
+            (kernel.matches, kernel.regions, kernel.loops) = Default::default();
+        }
         (json, records, audit, judged)
     };
     let (status, tally) = inputs::tally(inputs, work, |event| {
@@ -223,11 +223,6 @@ fn stream(
         verdict: None,
     };
     Ok((summary, judgement))
-}
-
-/// Frees the bulk of an audit: what only its JSON and its record need.
-fn shed(kernel: &mut KernelAudit) {
-    (kernel.matches, kernel.regions, kernel.loops) = Default::default();
 }
 
 fn finish(

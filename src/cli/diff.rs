@@ -177,14 +177,15 @@ fn read(mut inputs: Inputs, skipped: &mut Vec<Skipped>) -> anyhow::Result<Side> 
     let record = |origin: &Origin, module: &Module<'_>| {
         (module.producer.toolkit, Record::all(origin, module))
     };
-    inputs::stream(&inputs, record, |event| {
+    let (_, tally) = inputs::tally(&inputs, record, |event| {
         match event {
             Event::Module(origin, (toolkit, records)) => side.add(origin, toolkit, records),
             Event::Error(error) => skipped.push(Skipped::from(&error)),
-            Event::Uncompiled(code) => drop(side.uncompiled.insert(code.target.sm)),
+            Event::Uncompiled(_) => {}
         }
         Ok(())
     })?;
+    side.uncompiled = tally.uncompiled.iter().map(|it| it.0.sm).collect();
     Ok(side)
 }
 

@@ -119,7 +119,7 @@ fn list_module(
         && module
             .kernels
             .iter()
-            .any(|kernel| kernel.metadata.section.is_none())
+            .any(|kernel| kernel.metadata.is_from_dump())
     {
         anyhow::bail!(
             "{}: `--format asm` needs the cubin, not a dump of it",

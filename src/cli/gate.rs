@@ -65,8 +65,6 @@ pub struct OpenGate {
     pub read: Vec<PathBuf>,
     /// What `--write-baseline` replaces.
     replaced: Option<Baseline>,
-    /// Whether the rules are only those of [`BASELINE_DEFAULT`].
-    is_default: bool,
 }
 
 /// Where `--write-baseline` goes.
@@ -139,7 +137,6 @@ impl GateArgs {
         forbid.sort_by_key(|it| it.key());
         forbid.dedup_by_key(|it| it.key());
         let fail_on: Vec<_> = forbid.iter().map(|it| it.key()).collect();
-        let is_default = fail_on == BASELINE_DEFAULT;
         if !forbid.is_empty() {
             policy.rules.push(Rule::forbidding(place, forbid));
         }
@@ -181,7 +178,6 @@ impl GateArgs {
             },
             read: config.into_iter().chain(self.baseline.clone()).collect(),
             replaced,
-            is_default,
         }))
     }
 
@@ -249,9 +245,10 @@ impl OpenGate {
         output: Option<NewBaseline>,
         status: &mut Status,
     ) -> anyhow::Result<Verdict> {
+        let everything = self.gate.fail_on == BASELINE_DEFAULT;
         let old = self.gate.baseline.as_ref().or(self.replaced.as_ref());
         let fresh =
-            (output.as_ref()).map(|it| ledger.baseline(self.is_default, old, it.ratchet, filter));
+            (output.as_ref()).map(|it| ledger.baseline(everything, old, it.ratchet, filter));
         let verdict = ledger.verdict(filter, self.gate.baseline.as_ref().or(fresh.as_ref()));
         report::gate::obstacles(&verdict)
             .iter()

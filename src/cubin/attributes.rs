@@ -1,7 +1,7 @@
 //! What the records of `.nv.info` mean for a function, in a cubin or in nvdisasm's listing of one.
 
 use super::{
-    Metadata,
+    Metadata, Relocation,
     info::{Record, id},
     producer,
 };
@@ -89,6 +89,17 @@ impl Metadata {
     pub fn stack(&self) -> Option<u32> {
         let frame = self.frame_bytes.filter(|_| !self.stack_is_unbounded);
         self.stack_bytes.or(frame)
+    }
+
+    /// Whether it was read from a text dump, which numbers no sections.
+    pub fn is_from_dump(&self) -> bool {
+        self.section.is_none()
+    }
+
+    /// A relocation that patches the instruction with index `at`.
+    pub fn relocation(&self, at: usize) -> Option<&Relocation> {
+        let found = (self.relocations).binary_search_by_key(&Offset::of_index(at), |it| it.offset);
+        found.ok().map(|index| &self.relocations[index])
     }
 
     /// Puts the lists in the order that their fields promise.

@@ -88,7 +88,7 @@ impl Gate {
         };
         let target = analysis.target;
         let metadata = analysis.metadata;
-        let is_bare_dump = metadata.section.is_none() && metadata.spill_labels.is_none();
+        let is_bare_dump = metadata.is_from_dump() && metadata.spill_labels.is_none();
         let mut judge = Judge {
             library,
             analysis,
@@ -228,13 +228,11 @@ impl Judge<'_> {
     fn forbid(&mut self, index: usize, forbidden: Forbidden) {
         let (library, metadata, audit) = (self.library, self.analysis.metadata, self.audit);
         let needs = |rule: findings::Rule, opcode| rule.needs_word(library, metadata, opcode);
-        let lacks_registers = |rule: findings::Rule| {
-            rule.unit() == "registers" && metadata.registers.is_none() && audit.entry
-        };
+        let lacks_registers = metadata.registers.is_none() && audit.entry;
         match forbidden {
             Forbidden::Rule(rule) => {
                 let undecided = self.doubt(rule.name(), |opcode| needs(rule, opcode));
-                if lacks_registers(rule) {
+                if lacks_registers && rule.unit() == "registers" {
                     self.judged
                         .blind
                         .push(Blind::Fact(rule.name().into(), NO_FIGURE));
@@ -256,7 +254,7 @@ impl Judge<'_> {
                         .any(|&r| needs(r, opcode))
                 };
                 self.doubt(least.as_str(), any);
-                if audit.unnamed != Unnamed::None || metadata.registers.is_none() && audit.entry {
+                if audit.unnamed != Unnamed::None || lacks_registers {
                     let note =
                         "rules that need registers or the names of callees: the dump lacks those";
                     self.judged.passed_over.push(note.into());
@@ -355,12 +353,10 @@ impl Judge<'_> {
     /// Whether the linker has yet to add the needs of some callee to the kernel's.
     fn has_unlinked_callee(&self) -> bool {
         let metadata = self.analysis.metadata;
-        let is_runtime = |at: usize| {
-            let found = (metadata.relocations).binary_search_by_key(&at, |it| it.offset.index());
-            found.is_ok_and(|index| names::is_runtime(&metadata.relocations[index].symbol))
-        };
+        let is_runtime =
+            |at| (metadata.relocation(at)).is_some_and(|it| names::is_runtime(&it.symbol));
         let mut calls = self.analysis.cfg.calls.iter();
-        metadata.section.is_some()
+        !metadata.is_from_dump()
             && metadata.stack_bytes.is_none()
             && !metadata.stack_is_unbounded
             && calls.any(|call| call.callee == Callee::External && !is_runtime(call.at))

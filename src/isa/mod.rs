@@ -33,7 +33,7 @@ pub use instruction::{Guard, Instruction};
 pub use names::sym;
 pub use operand::{Address, FloatFormat, Kind, Operand, Part, Space, Value};
 pub use print::same_text;
-pub use register::{File, Reg, Span};
+pub use register::{File, RESERVED_REGISTERS, Reg, Span};
 pub use section::{Section, View};
 pub use symbol::Symbol;
 pub use table::{Isa, visible, words};

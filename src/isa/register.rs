@@ -1,5 +1,8 @@
 //! Registers, and the runs of them that an instruction reads and writes.
 
+/// Of the general registers that a thread is given, the last two are the hardware's and hold no value.
+pub const RESERVED_REGISTERS: u32 = 2;
+
 /// A register file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum File {

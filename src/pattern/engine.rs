@@ -32,7 +32,8 @@ pub struct Miss {
 
 /// The state of matching one kernel.
 pub struct Engine<'a> {
-    subject: Subject<'a>,
+    /// What is being matched.
+    pub subject: Subject<'a>,
     search: Search,
     tally: Tally,
     /// The instructions that an earlier signature of the current pattern bound.

@@ -178,7 +178,8 @@ impl Library {
             let missed = |pattern, miss| misses.push((pattern, miss));
             let matches = self
                 .matcher(module)
-                .search(kernel, &analysis, |_| true, missed);
+                .search(kernel, &analysis, |_| true, missed)
+                .matches;
             Ok((matches, misses))
         };
         Outcome {

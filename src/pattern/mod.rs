@@ -192,15 +192,16 @@ impl Matcher<'_> {
     /// Finds every pattern in `kernel`, of which `analysis` was made.
     pub fn run(&self, kernel: &Kernel<'_>, analysis: &Analysis<'_>) -> Matches {
         let listed = |pattern: &Pattern| pattern.kind != Kind::Engine;
-        let mut matches = self.search(kernel, analysis, listed, |_, _| {});
+        // The engine's buffers are freed before the next are made.
+        let (unnamed, mut matches) = {
+            let engine = self.search(kernel, analysis, listed, |_, _| {});
+            (engine.subject.unnamed_calls(), engine.matches)
+        };
         matches.sort_by_key(|found| found.offsets.first().copied());
         Matches {
             explained: explained::explained(analysis, &matches),
             matches,
-            unnamed: match analysis.metadata.section.is_none() && !analysis.cfg.calls.is_empty() {
-                true => Subject::new(analysis, self.module, None).unnamed_calls(),
-                false => Unnamed::None,
-            },
+            unnamed,
         }
     }
 
@@ -211,19 +212,19 @@ impl Matcher<'_> {
     }
 
     /// Matches the patterns that `wanted` takes, and tells `missed` of each signature that fails.
-    fn search(
-        &self,
-        kernel: &Kernel<'_>,
-        analysis: &Analysis<'_>,
+    fn search<'s>(
+        &'s self,
+        kernel: &'s Kernel<'_>,
+        analysis: &'s Analysis<'_>,
         wanted: impl Fn(&Pattern) -> bool,
         mut missed: impl FnMut(&'static Pattern, Miss),
-    ) -> Vec<Match> {
+    ) -> Engine<'s> {
         let family = self.families.get(&kernel.name);
         let mut engine = Engine::new(Subject::new(analysis, self.module, family));
         let entries = self.library.order.iter().map(|&i| &self.library.entries[i]);
         for entry in entries.filter(|entry| wanted(entry.pattern)) {
             engine.run(&entry.programs, |miss| missed(entry.pattern, miss));
         }
-        engine.matches
+        engine
     }
 }

@@ -227,18 +227,17 @@ impl<'a> Subject<'a> {
         if let Callee::Local(function) = analysis.cfg.call_at(at)? {
             return self.function_name(analysis.cfg.functions[function].range.start);
         }
-        let relocations = &analysis.metadata.relocations;
-        let patched = relocations.binary_search_by_key(&Offset::of_index(at), |r| r.offset);
-        match patched {
-            Ok(index) => Some(&relocations[index].symbol),
-            Err(_) => self.pointer_name(at),
+        match analysis.metadata.relocation(at) {
+            Some(relocation) => Some(&relocation.symbol),
+            None => self.pointer_name(at),
         }
     }
 
-    /// The calls whose callee the file does not name.
+    /// The calls whose callee a dump leaves without a name.
     pub fn unnamed_calls(&self) -> Unnamed {
         let calls = self.analysis.cfg.calls.iter();
-        let unnamed = calls.filter(|call| self.callee_name(call.at).is_none());
+        let is_dump = self.analysis.metadata.is_from_dump();
+        let unnamed = calls.filter(|call| is_dump && self.callee_name(call.at).is_none());
         let kinds = unnamed.map(|call| match call.callee {
             Callee::Local(_) => Unnamed::Local,
             Callee::External => Unnamed::Any,

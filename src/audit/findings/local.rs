@@ -58,10 +58,6 @@ pub(super) fn raise(context: &Context<'_>, findings: &mut Vec<Finding>) {
     findings.extend(local_array(context, &objects));
 }
 
-/// The most registers of a block, and the step in which a thread gets them.
-const BLOCK_REGISTERS: u32 = 65_536;
-const REGISTER_STEP: u32 = 8;
-
 /// What to try, by what limits the kernel's registers.
 fn advice(analysis: &Analysis<'_>) -> Option<&'static str> {
     macro_rules! then_shrink {
@@ -76,13 +72,7 @@ fn advice(analysis: &Analysis<'_>) -> Option<&'static str> {
     let metadata = analysis.metadata;
     let registers = metadata.registers.filter(|_| analysis.entry)?;
     // ptxas also records as a cap what it derives from the size of a block.
-    let threads = metadata
-        .required_threads
-        .map(|shape| shape.into_iter().fold(1, u32::saturating_mul));
-    let fills = |threads: u32| {
-        threads.saturating_mul(registers.saturating_add(REGISTER_STEP)) > BLOCK_REGISTERS
-    };
-    let is_bound_by_launch = metadata.max_threads.is_some() || threads.is_some_and(fills);
+    let is_bound_by_launch = metadata.max_threads.is_some() || analysis.block_limits(registers);
     Some(if analysis.budgets().next().is_some() {
         then_shrink!(
             "Give the warp role that spills a larger `setmaxnreg` budget, if another can spare it. Otherwise"

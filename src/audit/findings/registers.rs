@@ -10,6 +10,7 @@ use super::{
 use crate::{
     analysis::{BlockSizeSource, Class, Held, Limiter, LocalClass, Residency, own_line},
     evidence::{Confidence, Severity},
+    isa::RESERVED_REGISTERS,
     offset::Offset,
 };
 
@@ -22,8 +23,6 @@ const LIKELY_BLOCK_SIZES: [u32; 2] = [128, 256];
 const NOTABLE_GAIN: f32 = 0.1;
 const LARGE_GAIN: f32 = 0.195;
 
-/// ptxas reports two registers more than the highest that the code names.
-const OVERHEAD: u32 = 2;
 /// Places above the target that are closer than this many instructions are one.
 const SAME_PLACE: usize = 32;
 /// A value is long-lived from this many instructions between its write and its next read.
@@ -99,9 +98,9 @@ fn above(context: &Context<'_>, target: u32) -> Option<Finding> {
     let demand = analysis.demand();
     let budget = analysis.budgets().map(|(_, count)| count).max();
     let allocated = analysis.metadata.registers.max(budget);
-    let registers = allocated.unwrap_or(demand.peak + OVERHEAD);
+    let registers = allocated.unwrap_or(demand.peak + RESERVED_REGISTERS);
     let excess = registers.checked_sub(target).filter(|&excess| excess > 0)?;
-    let room = target.saturating_sub(OVERHEAD);
+    let room = target.saturating_sub(RESERVED_REGISTERS);
     let uses = match (allocated, budget) {
         (None, _) => "Needs at least",
         (_, Some(_)) => "Its largest warp role has",
