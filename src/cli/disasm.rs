@@ -69,49 +69,42 @@ struct KernelJson<'a> {
     code: Option<Vec<inspect::Disassembled<'a>>>,
 }
 
-/// The text of one module, in pieces, since joining them would copy it all.
+/// The listing of one module.
 struct Listed {
     target: Target,
+    /// In pieces, since joining them would copy it all.
     pieces: Vec<Vec<u8>>,
+    /// What follows them in `--format text`.
+    functions: Vec<sass::Function>,
     undecoded: usize,
     /// Why it has no listing.
     skipped: Option<String>,
 }
 
-/// The text of one kernel, and how many of its words are undecoded.
-fn list_kernel(
+fn kernel_json(
     kernel: &Kernel<'_>,
     target: Target,
     isa: Option<&Isa>,
-    format: Format,
+    undecoded: usize,
     launch: &analysis::Launch,
-) -> anyhow::Result<(Vec<u8>, usize)> {
-    if let (Format::Text, Some(isa)) = (format, isa) {
-        return Ok(sass::function(kernel, isa)?);
-    }
-    let code = isa.map(|isa| Section::of(Some(isa), kernel));
-    let decoded = |code: &Section| code.select(|form| form.class != Class::Undecoded).count();
-    let undecoded = kernel.code.len() - code.as_ref().map_or(0, decoded);
+) -> serde_json::Result<Vec<u8>> {
     let profile = kernel.metadata.profile.as_deref();
-    let text = match (format, isa.zip(code.as_ref())) {
-        (Format::Json, _) => serde_json::to_vec(&KernelJson {
-            name: &kernel.name,
-            demangled: &names::demangle(&kernel.name),
-            entry: kernel.entry,
-            instructions: kernel.code.len(),
-            undecoded,
-            launch: profile.and_then(Profile::own_launch),
-            measured: profile.and_then(Profile::figures),
-            code: isa.map(|isa| inspect::disassemble(target, isa, kernel, launch)),
-        })?,
-        (Format::Asm, Some((isa, code))) => {
-            let mut text = String::new();
-            asm::write_function(&mut text, kernel, &code.iter().collect::<Vec<_>>(), isa)?;
-            text.into_bytes()
-        }
-        _ => Vec::new(),
-    };
-    Ok((text, undecoded))
+    serde_json::to_vec(&KernelJson {
+        name: &kernel.name,
+        demangled: &names::demangle(&kernel.name),
+        entry: kernel.entry,
+        instructions: kernel.code.len(),
+        undecoded,
+        launch: profile.and_then(Profile::own_launch),
+        measured: profile.and_then(Profile::figures),
+        code: isa.map(|isa| inspect::disassemble(target, isa, kernel, launch)),
+    })
+}
+
+fn function_asm(kernel: &Kernel<'_>, code: &Section, isa: &Isa) -> anyhow::Result<Vec<u8>> {
+    let mut text = String::new();
+    asm::write_function(&mut text, kernel, &code.iter().collect::<Vec<_>>(), isa)?;
+    Ok(text.into_bytes())
 }
 
 fn list_module(
@@ -137,29 +130,42 @@ fn list_module(
         Format::Json => module.kernels.iter().collect(),
         Format::Text | Format::Asm => module.functions().collect(),
     };
-    let kernels = kernels
-        .par_iter()
-        .map(|kernel| list_kernel(kernel, target, isa, format, launch));
-    let (mut pieces, undecoded): (Vec<Vec<u8>>, Vec<usize>) =
-        kernels.collect::<anyhow::Result<_>>()?;
-    let mut head = String::new();
-    match format {
-        Format::Json => {
+    let decode = |kernel: &&Kernel<'_>| {
+        let code = Section::of(isa, kernel);
+        let undecoded = code.select(|form| form.class == Class::Undecoded).count();
+        (code, undecoded)
+    };
+    let (codes, undecoded): (Vec<_>, Vec<_>) = kernels.par_iter().map(decode).unzip();
+    let (mut pieces, mut functions, mut head) = (Vec::new(), Vec::new(), String::new());
+    match (format, isa.filter(|_| !kernels.is_empty())) {
+        (Format::Json, _) => {
+            let each = (kernels.par_iter().zip(&undecoded))
+                .map(|(kernel, &count)| kernel_json(kernel, target, isa, count, launch));
+            let each: Vec<_> = each.collect::<Result<_, _>>()?;
             let source = serde_json::to_string(&origin.source)?;
             let start = format!(r#"{{"source":{source},"arch":"{target}","kernels":["#);
-            pieces = vec![[start.as_bytes(), &pieces.join(&b','), b"]}"].concat()];
+            pieces.push([start.as_bytes(), &each.join(&b','), b"]}"].concat());
         }
-        _ if isa.is_none() || pieces.is_empty() => pieces.clear(),
-        Format::Text => sass::write_module_header(&mut head, target)?,
-        Format::Asm => asm::write_module_header(&mut head, target)?,
-    }
-    if !head.is_empty() {
-        pieces.insert(0, head.into_bytes());
+        (_, None) => {}
+        (Format::Text, _) => {
+            sass::write_module_header(&mut head, target)?;
+            pieces.push(head.into_bytes());
+            let named = kernels.iter().map(|it| it.name.to_string()).zip(codes);
+            functions.extend(named.map(|(name, code)| sass::Function { name, code }));
+        }
+        (Format::Asm, Some(isa)) => {
+            asm::write_module_header(&mut head, target)?;
+            let each = kernels.par_iter().zip(&codes);
+            let each = each.map(|(kernel, code)| function_asm(kernel, code, isa));
+            pieces = each.collect::<anyhow::Result<_>>()?;
+            pieces.insert(0, head.into_bytes());
+        }
     }
     let skipped = isa.is_none() && !module.kernels.is_empty();
     Ok(Listed {
         target,
         pieces,
+        functions,
         undecoded: isa.map_or(0, |_| undecoded.iter().sum()),
         skipped: skipped.then(|| format!("cannot be decoded: {}", Skipped::why_no_table(target))),
     })
@@ -172,7 +178,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Status> {
         output::notice("only `--format json` lists launches and counts");
     }
     let mut out = io::BufWriter::new(io::stdout().lock());
-    let mut document = json::Document::default();
+    let (mut document, mut lister) = (json::Document::default(), sass::Lister::new());
     let (mut skipped, mut unlisted, mut undecoded, mut listed) =
         (Vec::new(), BTreeMap::new(), 0, 0);
     let launch = args.launch.launch();
@@ -189,6 +195,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Status> {
                         _ => out.write_all(piece)?,
                     }
                 }
+                lister.write(&module.functions, &mut out)?;
                 undecoded += module.undecoded;
                 if let Some(reason) = module.skipped {
                     unlisted

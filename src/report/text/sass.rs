@@ -1,11 +1,15 @@
 //! A kernel's instructions as `cuobjdump -sass` lists them.
 
-use std::fmt::{self, Write};
+use std::{
+    fmt::{self, Write},
+    io,
+};
+
+use rayon::prelude::*;
 
 use crate::{
-    cubin::Kernel,
-    ir::Section,
-    isa::{Instruction, Isa, Operand},
+    ir::{Ids, InstId, Section, ids},
+    isa::{Instruction, Operand},
     offset::Offset,
     report::escape,
     target::Target,
@@ -15,6 +19,10 @@ use crate::{
 const TEXT_COLUMN: usize = 35;
 /// Where the hex words start, unless an instruction is longer.
 const WORDS_COLUMN: usize = 96;
+/// A thread lists this many instructions at a time, which makes 250 KB of text.
+const PIECE: usize = 1024;
+/// The pieces that each thread lists before they are written.
+const PIECES_PER_THREAD: usize = 8;
 
 /// Writes what stands above the functions of a module.
 pub fn write_module_header(out: &mut String, target: Target) -> fmt::Result {
@@ -100,20 +108,61 @@ impl Write for Text {
     }
 }
 
-/// The listing of `kernel`, and how many of its words are undecoded.
-pub fn function(kernel: &Kernel<'_>, isa: &Isa) -> Result<(Vec<u8>, usize), fmt::Error> {
-    let mut out = format!("\n\t\tFunction : {}\n", escape::plain(&kernel.name)).into_bytes();
-    out.reserve(kernel.code.len() * 2 * (WORDS_COLUMN + 28) + 16);
-    let mut text = Text {
-        bytes: [b' '; Text::CAPACITY],
-        len: 0,
-    };
-    let (code, mut undecoded) = (Section::of(Some(isa), kernel), 0);
-    for at in code.ids() {
-        let instruction = code.instruction(at);
-        text.list(&instruction, at.offset(), &mut out)?;
-        undecoded += usize::from(!instruction.is_decoded());
+/// A decoded function.
+pub struct Function {
+    /// Its symbol.
+    pub name: String,
+    /// Its instructions.
+    pub code: Section,
+}
+
+impl Function {
+    /// Its instructions in pieces. An empty function has one too.
+    fn pieces(&self) -> impl Iterator<Item = (&Self, Ids<InstId>)> {
+        let (all, piece) = (self.code.len(), |it| ids(it..it + PIECE));
+        let pieces = (0..all.max(1)).step_by(PIECE).map(InstId::new).map(piece);
+        pieces.map(move |it| (self, ids(it.start..it.end.min(InstId::new(all)))))
     }
-    out.extend(b"\t\t..........\n\n");
-    Ok((out, undecoded))
+
+    /// Puts the lines of `piece` into `out`.
+    fn list(&self, piece: Ids<InstId>, out: &mut Vec<u8>) -> fmt::Result {
+        out.clear();
+        if piece.start == 0 {
+            out.extend(format!("\n\t\tFunction : {}\n", escape::plain(&self.name)).bytes());
+        }
+        let mut text = Text {
+            bytes: [b' '; Text::CAPACITY],
+            len: 0,
+        };
+        for at in piece.clone() {
+            text.list(&self.code.instruction(at), at.offset(), out)?;
+        }
+        if piece.end == self.code.len() {
+            out.extend(b"\t\t..........\n\n");
+        }
+        Ok(())
+    }
+}
+
+/// Lists functions on all threads. The text is 15 times the size of the code, so it is made a few
+/// pieces at a time, in buffers that stay in the cache.
+pub struct Lister(Vec<Vec<u8>>);
+
+impl Lister {
+    /// One with buffers for rayon's threads.
+    pub fn new() -> Self {
+        Self(vec![Vec::new(); PIECES_PER_THREAD * rayon::current_num_threads()])
+    }
+
+    /// Writes the listing of each function.
+    pub fn write(&mut self, functions: &[Function], out: &mut impl io::Write) -> io::Result<()> {
+        let pieces = Vec::from_iter(functions.iter().flat_map(Function::pieces));
+        for batch in pieces.chunks(self.0.len()) {
+            (batch.par_iter().zip(&mut self.0))
+                .try_for_each(|((function, piece), text)| function.list(piece.clone(), text))
+                .map_err(io::Error::other)?;
+            (self.0[..batch.len()].iter()).try_for_each(|text| out.write_all(text))?;
+        }
+        Ok(())
+    }
 }
