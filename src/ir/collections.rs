@@ -217,6 +217,12 @@ impl<I: Idx, T: Copy + Default> Lists<I, T> {
     pub fn get(&self, id: I) -> &[T] {
         &self.items[self.starts[id.index()] as usize..self.starts[id.index() + 1] as usize]
     }
+
+    /// The lists for `ids`, one after another.
+    #[inline]
+    pub fn of_all(&self, Ids { start, end }: Ids<I>) -> &[T] {
+        &self.items[self.starts[start.index()] as usize..self.starts[end.index()] as usize]
+    }
 }
 
 #[cfg(test)]

@@ -45,6 +45,8 @@ pub struct FormFacts {
     /// For each register that it reads, wide operands spelled out: the operand that names it.
     /// The guard is [`OperandSet::GUARD`], and a register that the text hides has the empty set.
     pub read_by: Box<[OperandSet]>,
+    /// For an MMA whose modifiers name its shape, M times N times K.
+    pub mma_size: Option<u64>,
     /// All else that is known of the opcode.
     pub about: &'static Opcode,
     operands: Box<[OperandFacts]>,
@@ -236,7 +238,11 @@ impl FormFacts {
         let predicates = those(|it| it.reg().is_some_and(|reg| reg.file.is_predicate()));
         let mut first_two = instruction.sources().iter().take(2);
         let descriptors = first_two.position(|it| it.kind == Kind::Address(Space::Gdesc));
+        let class = Class::of(instruction, about);
+        let mut shapes =
+            (instruction.modifiers().iter().take(2)).filter(|_| matches!(class, Class::Mma(_)));
         Self {
+            mma_size: shapes.find_map(|it| shape_size(it.as_str())),
             source_set: OperandSet::first(operands.len()) & !OperandSet::first(first),
             accumulator: OperandSet::only(first + descriptors.map_or(2, |at| at + 1)),
             general: those(|it| {
@@ -247,7 +253,7 @@ impl FormFacts {
                 | OperandSet::GUARD
                 | those(|it| matches!(it.value(), Value::Name(sym::PR | sym::UPR))),
             opcode: instruction.opcode(),
-            class: Class::of(instruction, about),
+            class,
             pipe: if guard.never() {
                 Pipe::Other
             } else {
@@ -315,4 +321,21 @@ impl FormFacts {
 pub fn mnemonic(opcode: Symbol, modifiers: &[Symbol]) -> String {
     let modifiers = modifiers.iter().flat_map(|it| [".", it.as_str()]);
     std::iter::once(opcode.as_str()).chain(modifiers).collect()
+}
+
+/// M times N times K, from `64x128x16` or `16816`.
+fn shape_size(text: &str) -> Option<u64> {
+    let number = |digits: &str| {
+        digits
+            .parse::<u8>()
+            .map(u64::from)
+            .ok()
+            .or((digits == "256").then_some(256))
+    };
+    if let Some((m, rest)) = text.split_once('x') {
+        let (n, k) = rest.split_once('x')?;
+        return Some(number(m)? * number(n)? * number(k)?);
+    }
+    let with_m = |prefix, m: u64| Some(m * 8 * number(text.strip_prefix(prefix)?)?);
+    with_m("168", 16).or_else(|| with_m("88", 8))
 }

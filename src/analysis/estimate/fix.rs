@@ -33,16 +33,13 @@ impl Fix {
         region: &Region,
         places: &[InstId],
     ) -> Vec<(usize, Step)> {
-        let narrowest = places
-            .iter()
-            .filter_map(|&at| ir.code.class(at).access())
-            .map(|it| it.bytes)
-            .min();
-        let widening = narrowest.map_or(1.0, |bytes| f32::from(bytes) / WIDEST);
-        let positions = places.iter().filter_map(|&at| region.position_of(at));
-        let mut changes = Vec::from_iter(positions.map(|it| (it, region.steps[it])));
-        changes.sort_by_key(|it| it.0);
-        changes.dedup_by_key(|it| it.0);
+        let mut positions = Vec::from_iter(places.iter().filter_map(|&at| region.position_of(at)));
+        positions.sort_unstable();
+        positions.dedup();
+        let accesses = places.iter().filter_map(|&at| ir.code.class(at).access());
+        let narrowest = (self == Self::Widen).then(|| accesses.map(|it| it.bytes).min());
+        let widening = (narrowest.flatten()).map_or(1.0, |bytes| f32::from(bytes) / WIDEST);
+        let mut changes = Vec::from_iter(positions.into_iter().map(|it| (it, region.steps[it])));
         (changes.iter_mut()).for_each(|it| self.change(ir, behaviour, widening, &mut it.1));
         changes
     }
@@ -112,13 +109,13 @@ fn arrange(ir: &KernelIr, behaviour: &Behaviour, step: &mut Step) {
     };
     let needed = access.ideal * SECTOR as f32;
     step.cycles = step.cycles.min(SCHEDULERS * (needed / 128.0).ceil());
-    step.l2 *= (needed / access.traffic.l2_bytes).min(1.0);
+    step.l2_bytes *= (needed / access.traffic.l2_bytes).min(1.0);
     let is_load = ir
         .code
         .class(step.at)
         .access()
         .is_some_and(|it| it.direction == Direction::Load);
     if !(is_load && access.traffic.is_filled) {
-        step.dram *= (needed / access.traffic.dram_bytes).min(1.0);
+        step.dram_bytes *= (needed / access.traffic.dram_bytes).min(1.0);
     }
 }

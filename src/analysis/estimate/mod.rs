@@ -3,6 +3,7 @@
 
 mod assumptions;
 mod fix;
+mod legs;
 mod model;
 mod path;
 mod peak;
@@ -12,13 +13,14 @@ mod stalls;
 mod steps;
 mod total;
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, rc::Rc};
 
 pub use fix::Fix;
 pub use model::{AccessCounts, Culprit, Estimate, Limit, LoopEstimate, Peak, Stall};
 
 use self::{
     assumptions::Unknowns,
+    path::{Blame, Cause},
     region::{Pace, Region, Resident},
     resources::Rates,
     steps::Costs,
@@ -60,7 +62,9 @@ struct Timing {
     /// The most blocks that the grid gives a multiprocessor.
     blocks_in_grid: f64,
     /// The code outside loops, then each work loop.
-    regions: Vec<Region>,
+    regions: Rc<[Region]>,
+    /// The part of the resident threads' stacks that does not fit in L1, on which those rest.
+    local_misses: f32,
     paces: Vec<Pace>,
     total: Total,
     assumes: Vec<String>,
@@ -77,7 +81,7 @@ impl<'a> Forecast<'a> {
         let behaviour = Behaviour::of(ir, launch);
         let timing = behaviour
             .as_ref()
-            .and_then(|it| Timing::new(ir, it, launch));
+            .and_then(|it| Timing::new::<Cause>(ir, it, launch, None));
         Self {
             behaviour,
             timing,
@@ -185,7 +189,13 @@ impl<'a> Forecast<'a> {
             run_cycles: rounded(total.run_cycles, 1),
             peak_share: rounded((busy * lanes / total.run_cycles).min(1.0), 3),
             peak_of,
-            culprit: stalls::culprit(ir, behaviour, (&regions[cause], &paces[cause]), limit),
+            culprit: stalls::culprit(
+                ir,
+                behaviour,
+                &timing.rates,
+                (&regions[cause], &paces[cause]),
+                limit,
+            ),
             resident_warps: (timing.resident.blocks * timing.resident.warps_per_block).round()
                 as u32,
             assumes: timing.assumes.clone(),
@@ -208,7 +218,12 @@ impl<'a> Forecast<'a> {
                 grid: Some([1; 3]),
                 ..self.launch.clone()
             };
-            Timing::new(self.ir, self.behaviour.as_ref()?, &launch)
+            Timing::new::<()>(
+                self.ir,
+                self.behaviour.as_ref()?,
+                &launch,
+                self.timing.as_ref(),
+            )
         });
         self.gain_in(timing.as_ref()?, fix, places)
     }
@@ -232,7 +247,7 @@ impl<'a> Forecast<'a> {
                         || self.ir.cfg.functions.len() > 1);
                 let changes = is_hit.then(|| fix.made_in((self.ir, behaviour), region, places));
                 match changes.filter(|it| !it.is_empty()) {
-                    Some(changes) => region.pace(&timing.rates, timing.resident, &changes),
+                    Some(changes) => region.pace::<()>(&timing.rates, timing.resident, &changes),
                     None => pace.without_pauses(),
                 }
             });
@@ -250,14 +265,20 @@ impl<'a> Forecast<'a> {
         let paces: Vec<_> = timing
             .regions
             .iter()
-            .map(|it| it.pace(&timing.rates, resident, &[]))
+            .map(|it| it.pace::<()>(&timing.rates, resident, &[]))
             .collect();
         Some(timing.gain(self.ir, behaviour, &paces))
     }
 }
 
 impl Timing {
-    fn new(ir: &KernelIr, behaviour: &Behaviour, launch: &Launch) -> Option<Self> {
+    /// It shares the regions of `like`, which is for another grid, where they are the same.
+    fn new<B: Blame>(
+        ir: &KernelIr,
+        behaviour: &Behaviour,
+        launch: &Launch,
+        like: Option<&Self>,
+    ) -> Option<Self> {
         let (gpu, gpu_is_assumed) = launch.gpu_for(ir).filter(|_| ir.entry)?;
         let hardware = Hardware::of(launch.device_for(ir))?;
         let intervals = hardware.intervals.as_ref()?;
@@ -287,10 +308,15 @@ impl Timing {
         });
         let l1 = f64::from(hardware.shared) - shared + LEAST_L1_BYTES;
         let l1_per_thread = l1 / (resident.blocks * f64::from(behaviour.shape.threads()));
-        let regions = region::all(&Costs::new(ir, behaviour, &rates, l1_per_thread as f32));
+        let stack = ir.metadata.stack().unwrap_or(0).max(1) as f32;
+        let local_misses = (1.0 - l1_per_thread as f32 / stack).max(0.0);
+        let regions = match like.filter(|it| it.local_misses == local_misses) {
+            Some(like) => like.regions.clone(),
+            None => region::all(&Costs::new(ir, behaviour, &rates, local_misses)).into(),
+        };
         let paces: Vec<_> = regions
             .iter()
-            .map(|it| it.pace(&rates, resident, &[]))
+            .map(|it| it.pace::<B>(&rates, resident, &[]))
             .collect();
         let refused = launch.parameters.iter().filter(|&&(index, bits)| {
             let slot = ir.metadata.parameter_slots.get(index as usize);
@@ -312,6 +338,7 @@ impl Timing {
             resident,
             blocks_in_grid,
             regions,
+            local_misses,
             paces,
         })
     }

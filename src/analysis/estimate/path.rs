@@ -4,13 +4,11 @@ use smallvec::SmallVec;
 
 use super::{
     Limit,
-    region::Changes,
+    legs::{Leg, PIPES, at_most_one, later},
+    resources::{Rates, UNITS},
     steps::{Part, Step},
 };
-use crate::{
-    analysis::hardware::Latencies,
-    ir::{InstId, set_bits},
-};
+use crate::ir::{InstId, set_bits};
 
 /// Why a warp waits, in Nsight Compute's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,42 +50,65 @@ pub(super) struct Pause {
     pub awaited: Option<InstId>,
 }
 
-/// When something will be done, and which instruction that is.
-#[derive(Clone, Copy)]
-struct Due {
-    time: f32,
-    by: InstId,
-    reason: Reason,
+/// What is remembered of the cause of a wait. A gain needs only the time, and so takes `()`.
+pub(super) trait Blame: Copy {
+    fn on(at: InstId, reason: Reason) -> Self;
+
+    fn culprit(self) -> Option<(InstId, Reason)>;
 }
 
-const DONE: Due = Due {
-    time: 0.0,
-    by: InstId::from_raw_unchecked(0),
-    reason: Reason::Wait,
-};
+impl Blame for () {
+    fn on(_: InstId, _: Reason) {}
 
-impl Due {
+    fn culprit(self) -> Option<(InstId, Reason)> {
+        None
+    }
+}
+
+/// The instruction that is waited for, and why.
+pub(super) type Cause = (InstId, Reason);
+
+impl Blame for Cause {
+    fn on(at: InstId, reason: Reason) -> Self {
+        (at, reason)
+    }
+
+    fn culprit(self) -> Option<Self> {
+        Some(self)
+    }
+}
+
+/// When something will be done, and what that is.
+#[derive(Clone, Copy)]
+struct Due<B> {
+    time: f32,
+    by: B,
+}
+
+impl<B: Blame> Due<B> {
+    fn done() -> Self {
+        Self {
+            time: 0.0,
+            by: B::on(InstId::default(), Reason::Wait),
+        }
+    }
+
+    #[inline]
     fn later(self, other: Self) -> Self {
         if other.time > self.time { other } else { self }
     }
 }
 
-/// `f32::max` also allows for NaN, which makes it several instructions.
-#[inline]
-fn later(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
-}
-
 /// Operations that are committed in groups, and awaited by group.
-struct Groups {
-    open: Due,
-    closed: SmallVec<[Due; 8]>,
+struct Groups<B> {
+    open: Due<B>,
+    closed: SmallVec<[Due<B>; 8]>,
 }
 
-impl Groups {
+impl<B: Blame> Groups<B> {
     fn new() -> Self {
         Self {
-            open: DONE,
+            open: Due::done(),
             closed: SmallVec::new(),
         }
     }
@@ -97,101 +118,87 @@ impl Groups {
     }
 
     /// The newest group that a wait for all but `pending` waits for.
-    fn all_but(&self, pending: u8) -> Due {
-        self.closed
-            .iter()
-            .rev()
-            .nth(pending.into())
-            .copied()
-            .unwrap_or(DONE)
+    fn all_but(&self, pending: u8) -> Due<B> {
+        let mut newest_first = self.closed.iter().rev().copied();
+        newest_first.nth(pending.into()).unwrap_or(Due::done())
     }
 }
 
 /// One warp on its way through the steps.
-pub(super) struct Path {
+pub(super) struct Path<'a, B> {
     /// The warps of one scheduler that run in step with it, itself included. For a warp that is
     /// alone on its multiprocessor, a quarter.
     crowd: f32,
-    latencies: &'static Latencies,
+    rates: &'a Rates,
     now: f32,
     /// When each unit has served all that it was asked for.
-    free: [f32; super::resources::UNITS.len()],
-    boards: [Due; 6],
-    copies: Groups,
-    mmas: Groups,
-    mbarriers: SmallVec<[(u32, Due); 4]>,
-    stores: Due,
+    free: [f32; UNITS.len()],
+    boards: [Due<B>; 8],
+    copies: Groups<B>,
+    mmas: Groups<B>,
+    mbarriers: SmallVec<[(u32, Due<B>); 4]>,
+    stores: Due<B>,
     pub pauses: Vec<Pause>,
 }
 
-impl Path {
-    pub fn new(crowd: f32, latencies: &'static Latencies) -> Self {
+impl<'a, B: Blame> Path<'a, B> {
+    pub fn new(crowd: f32, rates: &'a Rates) -> Self {
         Self {
             crowd,
-            latencies,
+            rates,
             now: 0.0,
             free: Default::default(),
-            boards: [DONE; 6],
+            boards: [Due::done(); _],
             copies: Groups::new(),
             mmas: Groups::new(),
             mbarriers: SmallVec::new(),
-            stores: DONE,
+            stores: Due::done(),
             pauses: Vec::new(),
         }
     }
 
-    /// Takes one trip, and returns its cycles. `pauses` then has that trip's.
-    pub fn trip(&mut self, steps: &[Step], changes: &Changes) -> f32 {
-        let (start, mut next) = (self.now, 0);
+    /// Takes one trip, with `changed` in the place of the legs that have their indices, and returns
+    /// its cycles. `pauses` then has that trip's.
+    pub fn trip(&mut self, legs: &[Leg], changed: &[(usize, Leg)]) -> f32 {
+        let (start, mut changed) = (self.now, changed.iter().peekable());
         self.pauses.clear();
-        for (position, changed) in changes {
-            self.take(next, &steps[next..*position]);
-            self.take(*position, std::slice::from_ref(changed));
-            next = position + 1;
+        for (index, leg) in legs.iter().enumerate() {
+            self.take(changed.next_if(|it| it.0 == index).map_or(leg, |it| &it.1));
         }
-        self.take(next, &steps[next..]);
         self.now - start
     }
 
-    /// The steps from position `first` on.
-    fn take(&mut self, first: usize, steps: &[Step]) {
-        // Every step moves these two on, so they stay in registers between the steps that wait.
-        let (mut now, mut issued) = (self.now, self.free[Limit::Issue as usize]);
-        let crowd = self.crowd.max(1.0);
-        for (step, position) in steps.iter().zip(first..) {
-            if step.control.wait != 0 {
-                self.now = now;
-                let boards = set_bits(step.control.wait.into()).map(|board| self.boards[board]);
-                self.wait(position, step, boards.fold(DONE, Due::later));
-                now = self.now;
-            }
-            issued = later(issued, now) + step.rate * step.issue * crowd;
-            if step.unit >= Limit::Shared
-                || step.part != Part::Plain
-                || step.control.write.is_some()
-            {
-                (self.now, self.free[Limit::Issue as usize]) = (now, issued);
-                self.queued(position, step);
-                (now, issued) = (self.now, self.free[Limit::Issue as usize]);
-            } else if step.unit != Limit::Issue {
-                let free = &mut self.free[step.unit as usize];
-                *free = later(*free, now) + step.rate * step.cycles * crowd;
-            }
-            now += step.path_rate * step.issue.min(1.0) * f32::from(step.control.stall.max(1));
+    #[inline(always)]
+    fn take(&mut self, leg: &Leg) {
+        let (step, now) = (&leg.last, self.now);
+        for pipe in 0..PIPES {
+            self.free[pipe] = later(self.free[pipe] + leg.busy[pipe], now + leg.done[pipe]);
         }
-        (self.now, self.free[Limit::Issue as usize]) = (now, issued);
+        self.now += leg.cycles;
+        if step.control.wait != 0 {
+            let boards = set_bits(step.control.wait.into()).map(|board| self.boards[board]);
+            self.wait(leg.position, step, boards.fold(Due::done(), Due::later));
+        }
+        let crowd = step.rate * later(self.crowd, 1.0);
+        self.hold(Limit::Issue, crowd * step.issue);
+        let served = (step.unit < Limit::Shared).then(|| self.hold(step.unit, crowd * step.cycles));
+        if step.is_queued() {
+            self.queued(leg.position, step, served);
+        }
+        self.now += step.delay();
     }
 
-    fn wait(&mut self, position: usize, step: &Step, due: Due) {
-        let cycles = step.path_rate.min(1.0) * (due.time - self.now);
-        if cycles > 0.0 {
-            self.now += cycles;
+    #[inline]
+    fn wait(&mut self, position: usize, step: &Step, due: Due<B>) {
+        let cycles = later(at_most_one(step.path_rate) * (due.time - self.now), 0.0);
+        self.now += cycles;
+        if let Some((by, reason)) = due.by.culprit().filter(|_| cycles > 0.0) {
             self.pauses.push(Pause {
                 step: position,
-                reason: due.reason,
+                reason,
                 cycles,
-                awaited: (!matches!(due.reason, Reason::LgThrottle | Reason::MioThrottle))
-                    .then_some(due.by),
+                awaited: (!matches!(reason, Reason::LgThrottle | Reason::MioThrottle))
+                    .then_some(by),
             });
         }
     }
@@ -204,48 +211,43 @@ impl Path {
         *free
     }
 
-    fn queued(&mut self, position: usize, step: &Step) {
+    /// `served` is when its pipe has served it, unless it goes to shared memory or L1.
+    #[inline(always)]
+    fn queued(&mut self, position: usize, step: &Step, served: Option<f32>) {
+        let (rates, latencies) = (self.rates, self.rates.latencies);
         let due = |time: f32, reason: Reason| Due {
             time,
-            by: step.at,
-            reason,
+            by: B::on(step.at, reason),
         };
-        let crowd = step.rate * self.crowd;
-        let mut served = self.now;
+        let (mut on_chip, mut served) = (step.shared, served.unwrap_or(self.now));
         if step.unit >= Limit::Shared {
-            let full = if step.unit == Limit::L1 {
-                Reason::LgThrottle
-            } else {
-                Reason::MioThrottle
+            let full = match step.unit {
+                Limit::L1 => Reason::LgThrottle,
+                _ => Reason::MioThrottle,
             };
-            let room = self.free[Limit::Shared as usize] - self.latencies.queue;
+            let room = self.free[Limit::Shared as usize] - latencies.queue;
             self.wait(position, step, due(room, full));
-        } else {
-            served = self.hold(step.unit, step.rate * self.crowd.max(1.0) * step.cycles);
+            on_chip += step.cycles;
         }
-        let on_chip = step.shared
-            + if step.unit >= Limit::Shared {
-                step.cycles
-            } else {
-                0.0
-            };
-        let asked = [
-            (Limit::Shared, on_chip),
-            (Limit::L2, step.l2),
-            (Limit::Dram, step.dram),
-            (Limit::Atomic, step.atomic),
-        ];
-        for (unit, cycles) in asked.into_iter().filter(|it| it.1 > 0.0) {
-            served = served.max(self.hold(unit, crowd * cycles));
+        let mut ask = |unit: Limit, cycles: f32| {
+            if cycles > 0.0 {
+                served = later(served, self.hold(unit, step.rate * self.crowd * cycles));
+            }
+        };
+        ask(Limit::Shared, on_chip);
+        if step.part != Part::Plain {
+            ask(Limit::L2, rates.l2_byte * step.l2_bytes);
+            ask(Limit::Dram, rates.dram_byte * step.dram_bytes);
+            ask(Limit::Atomic, rates.atomic * step.atomics);
         }
-        let done = served + step.latency;
-        let mut result = due(done, Reason::ShortScoreboard);
+        let (done, mut reason) = (served + step.latency, Reason::ShortScoreboard);
+        let mut result = None;
         match step.part {
             Part::Plain => {}
             Part::Far => {
-                result.reason = Reason::LongScoreboard;
-                if step.control.write.is_none() && step.l2 > 0.0 {
-                    self.stores = due(served + self.latencies.l2, Reason::Drain);
+                reason = Reason::LongScoreboard;
+                if step.control.write.is_none() && step.l2_bytes > 0.0 {
+                    self.stores = due(served + latencies.l2, Reason::Drain);
                 }
             }
             Part::Copy => {
@@ -266,15 +268,16 @@ impl Path {
             }
             Part::AwaitMmas(pending) => self.wait(position, step, self.mmas.all_but(pending)),
             Part::Expect(address) => {
+                reason = Reason::LongScoreboard;
                 self.mbarriers.retain(|it| it.0 != address);
                 self.mbarriers.truncate(16);
-                self.mbarriers
-                    .insert(0, (address, due(done, Reason::LongScoreboard)));
-                result = due(self.now + self.latencies.short, Reason::LongScoreboard);
+                self.mbarriers.insert(0, (address, due(done, reason)));
+                result = Some(due(self.now + latencies.short, reason));
             }
             Part::AwaitMbarrier(address) => {
+                reason = Reason::LongScoreboard;
                 let copy = self.mbarriers.iter().find(|it| it.0 == address);
-                result = due(done, Reason::LongScoreboard).later(copy.map_or(DONE, |it| it.1));
+                result = copy.map(|it| due(done, reason).later(it.1));
             }
             Part::Barrier => {
                 // The last warp arrives when the units have served all of them.
@@ -282,22 +285,28 @@ impl Path {
                 let units = units.filter(|&(unit, _)| {
                     unit != Limit::Tensor as usize || self.mmas.closed.is_empty()
                 });
-                let last = units.fold(self.now, |last, (_, &free)| last.max(free));
+                let last = units.fold(self.now, |last, (_, &free)| later(last, free));
                 self.wait(
                     position,
                     step,
-                    due(last + self.latencies.barrier, Reason::Barrier),
+                    due(last + latencies.barrier, Reason::Barrier),
                 );
             }
             Part::Exit => self.wait(position, step, self.stores),
         }
-        if let Some(board) = step.control.write.filter(|&it| it < 6) {
-            self.boards[usize::from(board)] = self.boards[usize::from(board)].later(result);
+        if let Some(board) = step.control.write {
+            self.release(board, result.unwrap_or(due(done, reason)));
         }
-        if let Some(board) = step.control.read.filter(|&it| it < 6) {
-            let taken = self.free[Limit::Shared as usize].max(self.now) + self.latencies.operands;
-            let board = &mut self.boards[usize::from(board)];
-            *board = board.later(due(taken, result.reason));
+        if let Some(board) = step.control.read {
+            let taken = later(self.free[Limit::Shared as usize], self.now) + latencies.operands;
+            self.release(board, due(taken, reason));
         }
+    }
+
+    /// Lets a scoreboard be released no earlier than `due`.
+    #[inline]
+    fn release(&mut self, board: u8, due: Due<B>) {
+        let board = &mut self.boards[usize::from(board) % 8];
+        *board = board.later(due);
     }
 }

@@ -2,7 +2,8 @@
 
 use super::{
     Limit,
-    path::{Path, Pause, Reason},
+    legs::Legs,
+    path::{Blame, Path, Pause, Reason},
     resources::{Demand, Rates, SCHEDULERS, interval},
     steps::{Costs, Part, Step},
 };
@@ -25,12 +26,13 @@ pub(super) struct Region {
     /// The part of a block's warps that make any.
     pub share: f64,
     pub steps: Vec<Step>,
+    legs: Legs,
     /// The instructions of each block that has steps, with the position of its first. Ascending.
     blocks: Vec<(Ids<InstId>, usize)>,
-    /// What one trip asks of the units.
+    /// What one trip asks of the units. Beyond the multiprocessor it is in bytes and atomics.
     demand: Demand,
-    /// Whether barriers keep the warps of a block in step.
-    is_in_step: bool,
+    /// If barriers keep the warps of a block in step: how many of them one scheduler has.
+    in_step: Option<f64>,
     /// The most groups of asynchronous operations that a wait leaves in flight.
     depth: u8,
 }
@@ -46,9 +48,9 @@ fn add_demand(demand: &mut Demand, step: &Step, times: f64) {
     demand[step.unit] += rate * f64::from(step.cycles);
     if step.part != Part::Plain {
         demand[Limit::Shared] += rate * f64::from(step.shared);
-        demand[Limit::L2] += rate * f64::from(step.l2);
-        demand[Limit::Dram] += rate * f64::from(step.dram);
-        demand[Limit::Atomic] += rate * f64::from(step.atomic);
+        demand[Limit::L2] += rate * f64::from(step.l2_bytes);
+        demand[Limit::Dram] += rate * f64::from(step.dram_bytes);
+        demand[Limit::Atomic] += rate * f64::from(step.atomics);
     }
 }
 
@@ -72,6 +74,7 @@ pub(super) struct Pace {
     pub demand: Demand,
     /// The cycles of a scheduler for each trip.
     pub cycles: f64,
+    /// It and `pauses` hold only if the waits were blamed on instructions.
     pub limit: Limit,
     /// The cycles of a trip for a warp that meets no queue but that of the warps in step with it.
     pub alone: f64,
@@ -117,9 +120,9 @@ impl Region {
             if rate > 1e-4 {
                 let rates = [rate, if waits_for_all { slowest } else { rate }].map(|it| it as f32);
                 placed.push((ir.cfg[block].range(), steps.len()));
-                steps.extend(ir.cfg[block].range().map(|at| {
-                    let step = costs.step(at, runs, rates);
-                    add_demand(&mut demand, &step, 1.0);
+                for at in ir.cfg[block].range() {
+                    let step = costs.add_step(&mut steps, at, runs, rates);
+                    add_demand(&mut demand, step, 1.0);
                     match step.part {
                         Part::Barrier | Part::AwaitMbarrier(_) => is_in_step = true,
                         Part::AwaitCopies(pending) | Part::AwaitMmas(pending) => {
@@ -127,21 +130,24 @@ impl Region {
                         }
                         _ => {}
                     }
-                    step
-                }));
+                }
             }
         }
         placed.sort_unstable_by_key(|it| it.0.start);
+        let share = Some(runners().map(|it| it.share).sum())
+            .filter(|&it| it > 0.0)
+            .unwrap_or(1.0);
+        let per_scheduler = f64::from(behaviour.shape.warps()) / f64::from(SCHEDULERS);
+        let in_step = is_in_step.then_some(share * per_scheduler);
         Self {
             id,
             trips,
-            share: Some(runners().map(|it| it.share).sum())
-                .filter(|&it| it > 0.0)
-                .unwrap_or(1.0),
+            share,
+            legs: Legs::new(&steps, in_step.unwrap_or(0.0).max(1.0) as f32),
             steps,
             blocks: placed,
             demand,
-            is_in_step,
+            in_step,
             depth,
         }
     }
@@ -154,34 +160,27 @@ impl Region {
         block.contains(at).then(|| first + block.start.distance(at))
     }
 
-    pub fn pace(&self, rates: &Rates, resident: Resident, changes: &Changes) -> Pace {
-        let (in_step, mut demand) = (self.is_in_step, self.demand);
+    pub fn pace<B: Blame>(&self, rates: &Rates, resident: Resident, changes: &Changes) -> Pace {
+        let mut demand = self.demand;
         for (position, step) in changes {
             add_demand(&mut demand, &self.steps[*position], -1.0);
             add_demand(&mut demand, step, 1.0);
         }
+        demand[Limit::Issue] /= f64::from(rates.latencies.issue_rate);
+        demand[Limit::L2] *= f64::from(rates.l2_byte);
+        demand[Limit::Dram] *= f64::from(rates.dram_byte);
+        demand[Limit::Atomic] *= f64::from(rates.atomic);
         // Barriers make the warps of a block one customer of the units.
         let warps = self.share * resident.per_scheduler();
-        let crowd = if in_step {
-            warps / resident.blocks
-        } else {
-            warps.min(1.0)
-        };
-        let mut path = Path::new(
-            if in_step {
-                crowd as f32
-            } else {
-                1.0 / SCHEDULERS
-            },
-            rates.latencies,
-        );
-        let alone = match self.id {
-            None => rates.latencies.launch + path.trip(&self.steps, changes),
+        let crowd = self.in_step.unwrap_or(warps.min(1.0));
+        let mut path = Path::<B>::new(self.in_step.map_or(1.0 / SCHEDULERS, |it| it as f32), rates);
+        let changes = self.legs.changed(&self.steps, changes);
+        let mut trip = || path.trip(&self.legs.all, &changes);
+        let alone = f64::from(match self.id {
+            None => rates.latencies.launch + trip(),
             // The earlier trips fill the pipelines.
-            Some(_) => (0..2 + self.depth.min(4)).fold(0.0, |_, _| path.trip(&self.steps, changes)),
-        };
-        let alone = f64::from(alone);
-        demand[Limit::Issue] /= f64::from(rates.latencies.issue_rate);
+            Some(_) => (0..2 + self.depth.min(4)).fold(0.0, |_, _| trip()),
+        });
         let cycles = interval(warps / crowd, crowd * demand.cycles(), alone) / crowd;
         let part_for = |reason: Reason| {
             let pauses = path.pauses.iter().filter(|it| it.reason == reason);

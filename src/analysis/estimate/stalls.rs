@@ -6,6 +6,7 @@ use super::{
     Culprit, Limit, Stall, Timing,
     path::Reason,
     region::{Pace, Region},
+    resources::Rates,
     steps::{Part, Step},
 };
 use crate::{
@@ -36,8 +37,8 @@ struct Spent {
 /// Each wait of one trip: the instruction, why, the cycles, and what it is for.
 fn waits(
     ir: &KernelIr,
-    region: &Region,
-    pace: &Pace,
+    rates: &Rates,
+    (region, pace): (&Region, &Pace),
     lasts: f64,
 ) -> Vec<(InstId, Reason, f64, Option<InstId>)> {
     let steps = &region.steps[..];
@@ -110,23 +111,28 @@ fn waits(
     // Only the longest of the many small waits can be among the worst.
     let least = lasts / 200.0;
     for (step, next) in steps.iter().zip(steps.iter().skip(1)) {
-        let throttled = per_cycle * f64::from(step.rate * share_of(step, unit));
+        let throttled = per_cycle * f64::from(step.rate * share_of(step, unit, rates));
         let fixed = f64::from(step.path_rate * f32::from(step.control.stall));
-        waits.extend((throttled > least).then_some((step.at, throttle, throttled, None)));
-        waits.extend((fixed > least).then_some((next.at, Reason::Wait, fixed, None)));
+        if throttled > least {
+            waits.push((step.at, throttle, throttled, None));
+        }
+        if fixed > least {
+            waits.push((next.at, Reason::Wait, fixed, None));
+        }
     }
     waits
 }
 
 /// The cycles for which one run of the step holds `unit`.
-fn share_of(step: &Step, unit: Limit) -> f32 {
+#[inline]
+fn share_of(step: &Step, unit: Limit, rates: &Rates) -> f32 {
     let own = if step.unit == unit { step.cycles } else { 0.0 };
     own + match unit {
         Limit::Issue => step.issue,
         Limit::Shared => step.shared,
-        Limit::L2 => step.l2,
-        Limit::Dram => step.dram,
-        Limit::Atomic => step.atomic,
+        Limit::L2 => rates.l2_byte * step.l2_bytes,
+        Limit::Dram => rates.dram_byte * step.dram_bytes,
+        Limit::Atomic => rates.atomic * step.atomics,
         _ => 0.0,
     }
 }
@@ -141,15 +147,16 @@ pub(super) fn worst(ir: &KernelIr, timing: &Timing) -> Vec<Stall> {
         if region.steps.is_empty() || region.trips * held_up < 1e-3 * all {
             continue;
         }
-        let mut waits = waits(ir, region, pace, own);
+        let mut waits = waits(ir, &timing.rates, (region, pace), own);
         // A role that is faster than the slowest waits for that at its mbarriers.
         let mbarriers = region
             .steps
             .iter()
             .enumerate()
+            .take_while(|_| held_up > own)
             .filter(|it| matches!(it.1.part, Part::AwaitMbarrier(_)));
         let count = mbarriers.clone().count() as f64;
-        for (position, step) in mbarriers.filter(|_| held_up > own) {
+        for (position, step) in mbarriers {
             let board = step.control.write.map_or(0, |it| 1 << it);
             let waiter = region.steps[position..]
                 .iter()
@@ -163,6 +170,7 @@ pub(super) fn worst(ir: &KernelIr, timing: &Timing) -> Vec<Stall> {
                 Some(step.at),
             ));
         }
+        spent.reserve(waits.len());
         for (at, reason, cycles, awaited) in waits {
             let most = (region.trips * cycles, reason, awaited);
             let sum = spent.entry(at).or_insert(Spent { cycles: 0.0, most });
@@ -171,7 +179,14 @@ pub(super) fn worst(ir: &KernelIr, timing: &Timing) -> Vec<Stall> {
         }
     }
     let mut spent: Vec<_> = spent.into_iter().collect();
-    spent.sort_by(|a, b| b.1.cycles.total_cmp(&a.1.cycles).then(a.0.cmp(&b.0)));
+    let worst_first = |a: &(InstId, Spent), b: &(InstId, Spent)| {
+        b.1.cycles.total_cmp(&a.1.cycles).then(a.0.cmp(&b.0))
+    };
+    if spent.len() > WORST {
+        spent.select_nth_unstable_by(WORST, worst_first);
+        spent.truncate(WORST);
+    }
+    spent.sort_by(worst_first);
     let stall = |(at, it): (InstId, Spent)| Stall {
         offset: at.offset(),
         reason: it.most.1.name(),
@@ -180,7 +195,6 @@ pub(super) fn worst(ir: &KernelIr, timing: &Timing) -> Vec<Stall> {
     };
     spent
         .into_iter()
-        .take(WORST)
         .map(stall)
         .filter(|it| it.share > 0.0)
         .collect()
@@ -190,6 +204,7 @@ pub(super) fn worst(ir: &KernelIr, timing: &Timing) -> Vec<Stall> {
 pub(super) fn culprit(
     ir: &KernelIr,
     behaviour: &Behaviour,
+    rates: &Rates,
     (region, pace): (&Region, &Pace),
     limit: Limit,
 ) -> Option<Culprit> {
@@ -211,7 +226,7 @@ pub(super) fn culprit(
             "an index that differs by lane".into(),
         ),
         Limit::Atomic => (
-            region.steps.iter().find(|it| it.atomic > 0.0)?.at,
+            region.steps.iter().find(|it| it.atomics > 0.0)?.at,
             "all on one address".into(),
         ),
         Limit::Shared | Limit::L1 | Limit::L2 | Limit::Dram => {
@@ -232,7 +247,7 @@ pub(super) fn culprit(
                 };
                 Some((
                     access,
-                    step.rate * share_of(step, limit) * (1.0 - 1.0 / factor.max(1.0)),
+                    step.rate * share_of(step, limit, rates) * (1.0 - 1.0 / factor.max(1.0)),
                 ))
             });
             let waste: f32 = wasteful.clone().map(|it| it.1).sum();

@@ -4,11 +4,12 @@ use index_vec::IndexVec;
 
 use super::{
     Limit,
+    legs::at_most_one,
     resources::{Rates, SCHEDULERS},
 };
 use crate::{
     analysis::{
-        hardware::WARP,
+        hardware::{Intervals, Latencies, WARP},
         timing::mma,
         warp::{self, Behaviour, SECTOR, TILE_SHARERS},
     },
@@ -59,70 +60,85 @@ pub(super) struct Step {
     pub cycles: f32,
     /// The cycles of shared memory beside those: a copy's other side, or a `wgmma`'s operands.
     pub shared: f32,
-    pub l2: f32,
-    pub dram: f32,
-    pub atomic: f32,
+    /// What it asks of the units that all multiprocessors share. [`Rates`] has their cycles.
+    pub l2_bytes: f32,
+    pub dram_bytes: f32,
+    pub atomics: f32,
     /// From when the units have served it until its scoreboard is released.
     pub latency: f32,
 }
 
-/// Makes the steps of one kernel.
+impl Step {
+    /// The cycles until the warp may take its next step.
+    #[inline]
+    pub fn delay(&self) -> f32 {
+        self.path_rate * at_most_one(self.issue) * f32::from(self.control.stall.max(1))
+    }
+
+    /// Whether it does more than pass through one of the scheduler's pipes.
+    #[inline]
+    pub fn is_queued(&self) -> bool {
+        self.unit >= Limit::Shared || self.part != Part::Plain || self.control.write.is_some()
+    }
+}
+
+/// Makes the steps of one kernel. They hold for any grid.
 pub(super) struct Costs<'a> {
     pub ir: &'a KernelIr,
     pub behaviour: &'a Behaviour,
-    pub rates: &'a Rates,
+    intervals: &'static Intervals,
+    latencies: &'static Latencies,
     /// How many blocks are taken to ask for the tile of each TMA load.
     tile_sharers: f32,
     /// The part of the resident threads' stacks that does not fit in L1.
     local_misses: f32,
-    /// For each form, its pipe and the cycles for which it holds that.
-    pipes: IndexVec<FormId, (Limit, f32)>,
+    /// For each form, what its steps have in common, and whether that is all.
+    forms: IndexVec<FormId, (Step, bool)>,
 }
 
 impl<'a> Costs<'a> {
-    /// `l1_per_thread` is the bytes of L1 that each resident thread has.
     pub fn new(
         ir: &'a KernelIr,
         behaviour: &'a Behaviour,
-        rates: &'a Rates,
-        l1_per_thread: f32,
+        rates: &Rates,
+        local_misses: f32,
     ) -> Self {
-        let stack = ir.metadata.stack().unwrap_or(0).max(1) as f32;
-        let tile_sharers = if ir.code.has_mma() { TILE_SHARERS } else { 1.0 };
-        Self {
+        let mut this = Self {
             ir,
             behaviour,
-            rates,
-            tile_sharers,
-            pipes: ir.code.forms().map(|it| pipe(it.1, rates)).collect(),
-            local_misses: (1.0 - l1_per_thread / stack).max(0.0),
-        }
+            intervals: rates.intervals,
+            latencies: rates.latencies,
+            tile_sharers: if ir.code.has_mma() { TILE_SHARERS } else { 1.0 },
+            local_misses,
+            forms: IndexVec::new(),
+        };
+        let forms = ir.code.forms();
+        this.forms =
+            (forms.map(|(id, form)| this.of_form(form, ir.code.instances(id)[0]))).collect();
+        this
     }
 
-    /// `runs` is how often an average warp runs the instruction's block.
-    #[inline]
-    pub fn step(&self, at: InstId, runs: f64, [rate, path_rate]: [f32; 2]) -> Step {
-        let (code, form, latencies) = (&self.ir.code, self.ir.code.form(at), self.rates.latencies);
-        let (unit, cycles) = self.pipes[code.form_id(at)];
+    /// The step of `at`, as far as its form decides it, and whether it does so in full.
+    fn of_form(&self, form: &FormFacts, at: InstId) -> (Step, bool) {
+        let (unit, cycles) = pipe(form, self.intervals);
         let mut step = Step {
             at,
-            rate,
-            path_rate,
+            rate: 0.0,
+            path_rate: 0.0,
             part: Part::Plain,
-            control: code.control(at).unwrap_or(Control::PLAIN),
+            control: Control::PLAIN,
             issue: 1.0,
             unit,
             cycles,
             shared: 0.0,
-            l2: 0.0,
-            dram: 0.0,
-            atomic: 0.0,
-            latency: latencies.short,
+            l2_bytes: 0.0,
+            dram_bytes: 0.0,
+            atomics: 0.0,
+            latency: self.latencies.short,
         };
         match form.class {
-            Class::Memory(access) => self.add_access(&mut step, access, runs),
+            Class::Memory(_) | Class::Sync | Class::Mma(Mma::TensorMemory) => return (step, false),
             Class::Mma(kind) => self.add_mma(&mut step, kind),
-            Class::Sync => self.add_wait(&mut step, runs),
             Class::Barrier if !form.has(sym::ARV) && form.operation != Operation::Arrive => {
                 step.part = Part::Barrier;
             }
@@ -131,11 +147,35 @@ impl<'a> Costs<'a> {
             }
             _ => {}
         }
+        (step, true)
+    }
+
+    /// Adds the instruction's step to `steps`. `runs` is how often an average warp runs its block.
+    #[inline]
+    pub fn add_step<'s>(
+        &self,
+        steps: &'s mut Vec<Step>,
+        at: InstId,
+        runs: f64,
+        [rate, path_rate]: [f32; 2],
+    ) -> &'s Step {
+        let code = &self.ir.code;
+        let (of_form, is_complete) = &self.forms[code.form_id(at)];
+        let step = steps.push_mut(*of_form);
+        (step.at, step.rate, step.path_rate) = (at, rate, path_rate);
+        step.control = code.control(at).unwrap_or(Control::PLAIN);
+        if !is_complete {
+            match code.class(at) {
+                Class::Memory(access) => self.add_access(step, access, runs),
+                Class::Mma(kind) => self.add_mma(step, kind),
+                _ => self.add_wait(step, runs),
+            }
+        }
         step
     }
 
     fn add_access(&self, step: &mut Step, access: Access, runs: f64) {
-        let (rates, latencies, at) = (self.rates, self.rates.latencies, step.at);
+        let (latencies, at) = (self.latencies, step.at);
         let bytes = f32::from(access.bytes) * WARP as f32;
         let passes = (bytes / PASS_BYTES).max(1.0);
         let [global, shared] =
@@ -154,8 +194,8 @@ impl<'a> Costs<'a> {
                 (step.unit, step.part) = (Limit::L1, Part::Far);
                 step.cycles =
                     part * SCHEDULERS * data.max(global.lines / latencies.lines_per_cycle).max(1.0);
-                step.l2 = part * rates.l2_byte * traffic.l2_bytes;
-                step.dram = part * rates.dram_byte * traffic.dram_bytes;
+                step.l2_bytes = part * traffic.l2_bytes;
+                step.dram_bytes = part * traffic.dram_bytes;
                 step.latency = latencies.l1
                     + part * traffic.l1_misses * (latencies.l2 - latencies.l1)
                     + part * traffic.l2_misses * (latencies.dram - latencies.l2);
@@ -166,7 +206,7 @@ impl<'a> Costs<'a> {
                         step.cycles = (step.cycles - conflicts).max(0.0);
                     }
                     Direction::Atomic if global.is_one_address && global.is_judged => {
-                        step.atomic = part * rates.atomic * global.lanes;
+                        step.atomics = part * global.lanes;
                     }
                     _ => {}
                 }
@@ -182,7 +222,7 @@ impl<'a> Costs<'a> {
                 let is_reload =
                     (access.memory, access.direction) == (Memory::Local, Direction::Load);
                 let misses = if is_reload { self.local_misses } else { 1.0 };
-                step.l2 = misses * rates.l2_byte * bytes;
+                step.l2_bytes = misses * bytes;
                 step.latency = latencies.l1 + misses * (latencies.l2 - latencies.l1);
             }
         }
@@ -190,7 +230,7 @@ impl<'a> Costs<'a> {
 
     fn add_mma(&self, step: &mut Step, kind: Mma) {
         let (ir, form) = (self.ir, self.ir.code.form(step.at));
-        let cycles = mma::tensor_cycles(ir, step.at, self.rates.intervals);
+        let cycles = mma::tensor_cycles(ir, step.at, self.intervals);
         (step.unit, step.cycles) = (Limit::Tensor, cycles.unwrap_or(0) as f32);
         if kind == Mma::Warpgroup {
             let closes = form
@@ -200,12 +240,12 @@ impl<'a> Costs<'a> {
             step.part = Part::AsyncMma(closes);
             step.shared =
                 SCHEDULERS * mma::shared_operand_bytes(form).unwrap_or(0) as f32 / PASS_BYTES;
-            step.latency = self.rates.latencies.wgmma;
+            step.latency = self.latencies.wgmma;
         }
     }
 
     fn add_wait(&self, step: &mut Step, runs: f64) {
-        let (code, form, rates) = (&self.ir.code, self.ir.code.form(step.at), self.rates);
+        let (code, form, latencies) = (&self.ir.code, self.ir.code.form(step.at), self.latencies);
         let pending = || code.immediate(step.at).unwrap_or(0).clamp(0, 63) as u8;
         let signal = self.behaviour.signals.get(&step.at);
         match (form.operation, signal) {
@@ -224,11 +264,10 @@ impl<'a> Costs<'a> {
             }
             (Operation::Mbarrier, Some(signal)) if signal.bytes > 0.0 => {
                 let bytes = (signal.bytes / runs.max(f64::MIN_POSITIVE)) as f32;
-                let latencies = rates.latencies;
                 step.part = Part::Expect(signal.address);
                 step.shared = SCHEDULERS * bytes / PASS_BYTES;
-                step.l2 = rates.l2_byte * bytes;
-                step.dram = rates.dram_byte * bytes / self.tile_sharers;
+                step.l2_bytes = bytes;
+                step.dram_bytes = bytes / self.tile_sharers;
                 step.latency = latencies.tma
                     + latencies.l2
                     + (latencies.dram - latencies.l2) / self.tile_sharers;
@@ -237,15 +276,14 @@ impl<'a> Costs<'a> {
             _ if form.about.latency == Some(Latency::Variable)
                 && (form.has(sym::GPU) || form.has(sym::SYS)) =>
             {
-                step.control.stall = rates.latencies.l2 as u8;
+                step.control.stall = latencies.l2 as u8;
             }
             _ => {}
         }
     }
 }
 
-fn pipe(form: &FormFacts, rates: &Rates) -> (Limit, f32) {
-    let intervals = rates.intervals;
+fn pipe(form: &FormFacts, intervals: &Intervals) -> (Limit, f32) {
     let (unit, cycles) = match (form.pipe, form.class) {
         // The scheduler takes whichever of two pipes is free.
         _ if form.about.second_pipe.is_some() => (Limit::Issue, 0),

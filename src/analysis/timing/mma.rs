@@ -95,12 +95,12 @@ fn carried_constant(values: &Values, value: ValueId) -> Option<u32> {
 pub fn multiply_adds(ir: &KernelIr, at: InstId) -> Option<u64> {
     let form = ir.code.form(at);
     match form.class {
-        Class::Mma(Mma::Warp) => match (named_size(form)?, form.about.element_bits) {
+        Class::Mma(Mma::Warp) => match (form.mma_size?, form.about.element_bits) {
             // Volta's four quad pairs each do an 8x8x4, in two `.STEPn`, or in four with FP32 sums.
             (size @ 256, Some(16)) => Some(4 * size / if form.has(sym::F32) { 4 } else { 2 }),
             (size, _) => Some(size),
         },
-        Class::Mma(Mma::Warpgroup) => Some(named_size(form)? / 4),
+        Class::Mma(Mma::Warpgroup) => Some(form.mma_size? / 4),
         Class::Mma(Mma::TensorMemory) => {
             Tcgen05Shape::of(ir, at).map(|shape| shape.own_results() * u64::from(shape.k))
         }
@@ -150,27 +150,4 @@ pub(in crate::analysis) fn shared_operand_bytes(form: &FormFacts) -> Option<u32>
     let (m, n) = (extent()?, extent()?);
     let a_is_shared = form.sources().first()?.kind == Kind::Address(Space::Gdesc);
     Some(32 * (n + if a_is_shared { m } else { 0 }) / 4)
-}
-
-/// M times N times K, from the modifier that names them.
-fn named_size(form: &FormFacts) -> Option<u64> {
-    let mut modifiers = form.modifiers().iter().take(2);
-    modifiers.find_map(|modifier| shape_size(modifier.as_str()))
-}
-
-/// M times N times K, from `64x128x16` or `16816`.
-fn shape_size(text: &str) -> Option<u64> {
-    let number = |digits: &str| {
-        digits
-            .parse::<u8>()
-            .map(u64::from)
-            .ok()
-            .or((digits == "256").then_some(256))
-    };
-    if let Some((m, rest)) = text.split_once('x') {
-        let (n, k) = rest.split_once('x')?;
-        return Some(number(m)? * number(n)? * number(k)?);
-    }
-    let with_m = |prefix, m: u64| Some(m * 8 * number(text.strip_prefix(prefix)?)?);
-    with_m("168", 16).or_else(|| with_m("88", 8))
 }

@@ -4,16 +4,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     footprint::{Footprint, LINE},
-    in_code_order,
     inputs::{Inputs, STAND_IN, Unknown},
     machine::{Touch, Trace},
     reuse::{self, Traffic},
-    word::{Roots, Vector, Word},
+    word::{Roots, Spread, Spreads, Vector, by_lane},
 };
 use crate::{
     analysis::hardware::WARP,
-    ir::{InstId, KernelIr},
-    isa::{Direction, Memory, Operation},
+    ir::{InstId, KernelIr, Lists},
+    isa::{self, Direction, Memory, Operation},
 };
 
 /// An access is wasteful from this many times its ideal cost.
@@ -115,29 +114,26 @@ pub(super) fn summarise(
     traces: &[(f64, Trace)],
 ) -> Vec<Access> {
     let mut samples = Vec::with_capacity(traces.iter().map(|it| it.1.touches.len()).sum());
-    let mut known = FxHashMap::default();
+    let mut footprints = Footprints::default();
     for (warp, (share, trace)) in traces.iter().enumerate() {
-        samples.extend(
-            trace
-                .touches
-                .iter()
-                .enumerate()
-                .filter(|(_, touch)| touch.memory != Memory::Constant)
-                .filter_map(|(index, touch)| {
-                    // The two sides of a copy follow each other.
-                    let source = trace.touches[..index]
-                        .last()
-                        .filter(|it| it.at == touch.at && it.memory < touch.memory);
-                    Some(Sample {
-                        touch,
-                        warp,
-                        weight: share * touch.flow.weight,
-                        footprint: footprint(ir, trace, touch, source, &mut known)?,
-                        direction: ir.code.class(touch.at).access()?.direction,
-                        traffic: Traffic::default(),
-                    })
-                }),
-        );
+        footprints.of_warp.clear();
+        let mut previous: Option<&Touch> = None;
+        for touch in &trace.touches {
+            // The two sides of a copy follow each other.
+            let source = (previous.replace(touch))
+                .filter(|it| it.at == touch.at && it.memory < touch.memory);
+            let access = ir.code.class(touch.at).access();
+            if let Some(access) = access.filter(|_| touch.memory != Memory::Constant) {
+                samples.push(Sample {
+                    touch,
+                    warp,
+                    weight: share * touch.flow.weight,
+                    footprint: footprints.of(ir, &trace.spreads, (touch, access), source),
+                    direction: access.direction,
+                    traffic: Traffic::default(),
+                });
+            }
+        }
     }
     let has_contiguous_index = arrays_with_contiguous_index(&samples);
     let is_sure = |sample: &Sample<'_>| {
@@ -166,9 +162,15 @@ pub(super) fn summarise(
         }
     }
     reuse::add_traffic(ir, inputs, &mut samples);
-    let sorted = Vec::from_iter(in_code_order(&samples, |it| {
-        (it.touch.at, it.touch.memory as u8)
-    }));
+    let in_memory = |memory: Memory| {
+        let all = samples.iter().map(|it| (it.touch.at, Some(it)));
+        all.filter(move |it| it.1.is_some_and(|it| it.touch.memory == memory))
+    };
+    let sorted = Lists::group(
+        ir.code.len(),
+        in_memory(Memory::Global).chain(in_memory(Memory::Shared)),
+    );
+    let sorted = Vec::from_iter(sorted.of_all(ir.code.ids()).iter().flatten().copied());
     let runs = sorted.chunk_by(|a, b| (a.touch.at, a.touch.memory) == (b.touch.at, b.touch.memory));
     let later_warps = usize::from(traces.len() > 1);
     runs.map(|runs| average(ir, inputs, runs, later_warps, &is_sure))
@@ -190,72 +192,93 @@ fn arrays_with_contiguous_index(samples: &[Sample<'_>]) -> FxHashSet<Roots> {
     global.filter(shows_one).map(Sample::array).collect()
 }
 
-/// What decides a footprint: the distances, the phase in a line, the lanes, the width, the kind,
-/// and the source of a copy.
-type FootprintKey<'t> = (
-    &'t Vector,
-    u32,
-    u32,
-    u16,
-    Option<bool>,
-    Option<(&'t Vector, u32)>,
-);
+/// What decides a footprint. `S` tells the distances between the lanes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Layout<S> {
+    distances: S,
+    /// Where the first lane lies in a line or a row of banks.
+    phase: u32,
+    lanes: u32,
+    bytes: u16,
+    /// For shared memory, whether lanes that read the same can pair up.
+    can_pair: Option<bool>,
+    /// The distances and the phase of a copy's source.
+    source: Option<(S, u32)>,
+}
 
-fn footprint<'t>(
-    ir: &KernelIr,
-    trace: &'t Trace,
-    touch: &Touch,
-    source: Option<&Touch>,
-    known: &mut FxHashMap<FootprintKey<'t>, Footprint>,
-) -> Option<Footprint> {
-    let (access, mut address) = (ir.code.class(touch.at).access()?, touch.address);
-    if !address.spread.is_known() {
-        return Some(dense(ir, touch));
-    }
-    let (lanes, bytes, can_pair) = match ir.code.operation(touch.at) {
-        // Each of the first 8, 16 or 32 lanes gives a row of 16 bytes.
-        Operation::Matrix => (u32::MAX >> (WARP - 2 * u32::from(access.bytes)), 16, false),
-        _ => (
-            touch.flow.lanes,
-            access.bytes.max(1),
-            access.direction == Direction::Load,
-        ),
-    };
-    // Moving all lanes by whole lines changes no cost, and by whole elements no conflict.
-    let is_shared = touch.memory == Memory::Shared;
-    let period = if is_shared {
-        u32::from(bytes).clamp(4, 16)
-    } else {
-        LINE
-    };
-    address.first = (1 << 31) + address.first % period;
-    let source = source
-        .map(|it| Word {
-            first: it.address.first % LINE,
-            ..it.address
-        })
-        .filter(|it| it.spread.is_known());
-    let key = (
-        trace.spreads.distances(address.spread),
-        address.first,
-        lanes,
-        bytes,
-        is_shared.then_some(can_pair),
-        source.map(|it| (trace.spreads.distances(it.spread), it.first)),
-    );
-    Some(*known.entry(key).or_insert_with(|| {
-        let addresses = trace.spreads.vector(address);
-        match is_shared {
-            true if let Some(source) = source => Footprint::copied(
-                &addresses,
-                &trace.spreads.vector(source),
-                lanes,
-                bytes.into(),
-            ),
-            true => Footprint::shared(&addresses, lanes, bytes.into(), can_pair),
-            false => Footprint::global(&addresses, lanes, bytes.into()),
+/// The footprints that have been worked out. A kernel's accesses have few different ones.
+#[derive(Default)]
+struct Footprints<'t> {
+    all: FxHashMap<Layout<&'t Vector>, Footprint>,
+    /// Those of the warp in hand, which are quicker to look up.
+    of_warp: FxHashMap<Layout<Spread>, Footprint>,
+}
+
+impl<'t> Footprints<'t> {
+    fn of(
+        &mut self,
+        ir: &KernelIr,
+        spreads: &'t Spreads,
+        (touch, access): (&Touch, isa::Access),
+        source: Option<&Touch>,
+    ) -> Footprint {
+        if !touch.address.spread.is_known() {
+            return dense(ir, touch);
         }
-    }))
+        let (lanes, bytes, can_pair) = match ir.code.operation(touch.at) {
+            // Each of the first 8, 16 or 32 lanes gives a row of 16 bytes.
+            Operation::Matrix => (u32::MAX >> (WARP - 2 * u32::from(access.bytes)), 16, false),
+            _ => (
+                touch.flow.lanes,
+                access.bytes.max(1),
+                access.direction == Direction::Load,
+            ),
+        };
+        // Moving all lanes by whole lines changes no cost, and by whole elements no conflict.
+        let is_shared = touch.memory == Memory::Shared;
+        let period = if is_shared {
+            u32::from(bytes).clamp(4, 16)
+        } else {
+            LINE
+        };
+        let source = source
+            .map(|it| it.address)
+            .filter(|it| it.spread.is_known());
+        let layout = Layout {
+            distances: touch.address.spread,
+            phase: touch.address.first % period,
+            lanes,
+            bytes,
+            can_pair: is_shared.then_some(can_pair),
+            source: source.map(|it| (it.spread, it.first % LINE)),
+        };
+        *self.of_warp.entry(layout).or_insert_with(|| {
+            let layout = Layout {
+                distances: spreads.distances(layout.distances),
+                phase: layout.phase,
+                lanes,
+                bytes,
+                can_pair: layout.can_pair,
+                source: (layout.source).map(|(spread, phase)| (spreads.distances(spread), phase)),
+            };
+            *self.all.entry(layout).or_insert_with(|| layout.footprint())
+        })
+    }
+}
+
+impl Layout<&Vector> {
+    fn footprint(&self) -> Footprint {
+        let from = |distances: &Vector, first: u32| by_lane(|it| distances[it].wrapping_add(first));
+        let addresses = from(self.distances, (1 << 31) + self.phase);
+        let (lanes, bytes) = (self.lanes, self.bytes.into());
+        match (self.can_pair, self.source) {
+            (Some(_), Some((distances, phase))) => {
+                Footprint::copied(&addresses, &from(distances, phase), lanes, bytes)
+            }
+            (Some(can_pair), None) => Footprint::shared(&addresses, lanes, bytes, can_pair),
+            (None, _) => Footprint::global(&addresses, lanes, bytes),
+        }
+    }
 }
 
 /// The footprint if the lanes took neighbouring elements.
@@ -283,20 +306,37 @@ fn average(
     inputs: &Inputs<'_>,
     samples: &[&Sample<'_>],
     later_warps: usize,
-    is_sure: &dyn Fn(&Sample<'_>) -> bool,
+    is_sure: &impl Fn(&Sample<'_>) -> bool,
 ) -> Access {
-    let runs = samples
-        .iter()
-        .map(|it| it.weight)
-        .sum::<f64>()
-        .max(f64::MIN_POSITIVE);
-    let mean = |of: &dyn Fn(&Sample<'_>) -> f32| {
-        (samples
-            .iter()
-            .map(|it| it.weight * f64::from(of(it)))
-            .sum::<f64>()
-            / runs) as f32
-    };
+    let (mut runs, mut sums) = (0.0, [0.0; 8]);
+    for sample in samples {
+        let Sample {
+            footprint, traffic, ..
+        } = sample;
+        let figures = [
+            footprint.cost as f32,
+            footprint.ideal as f32,
+            footprint.lines as f32,
+            sample.touch.flow.lanes.count_ones() as f32,
+            traffic.l2_bytes,
+            traffic.dram_bytes,
+            traffic.l1_misses,
+            traffic.l2_misses,
+        ];
+        runs += sample.weight;
+        (sums.iter_mut().zip(figures)).for_each(|(sum, it)| *sum += sample.weight * f64::from(it));
+    }
+    let runs = runs.max(f64::MIN_POSITIVE);
+    let [
+        cost,
+        ideal,
+        lines,
+        lanes,
+        l2_bytes,
+        dram_bytes,
+        l1_misses,
+        l2_misses,
+    ] = sums.map(|sum| (sum / runs) as f32);
     let heaviest = (samples.iter().copied())
         .reduce(|a, b| if b.weight > a.weight { b } else { a })
         .unwrap_or(samples[0]);
@@ -348,10 +388,10 @@ fn average(
         at,
         memory,
         runs,
-        cost: mean(&|it| it.footprint.cost as f32),
-        ideal: mean(&|it| it.footprint.ideal as f32),
-        lines: mean(&|it| it.footprint.lines as f32),
-        lanes: mean(&|it| it.touch.flow.lanes.count_ones() as f32),
+        cost,
+        ideal,
+        lines,
+        lanes,
         most_lanes: (in_later_warps
             .map(|it| it.touch.flow.lanes.count_ones())
             .max())
@@ -372,10 +412,10 @@ fn average(
                 .iter()
                 .all(|it| it.touch.address.first == address.first),
         traffic: Traffic {
-            l2_bytes: mean(&|it| it.traffic.l2_bytes),
-            dram_bytes: mean(&|it| it.traffic.dram_bytes),
-            l1_misses: mean(&|it| it.traffic.l1_misses),
-            l2_misses: mean(&|it| it.traffic.l2_misses),
+            l2_bytes,
+            dram_bytes,
+            l1_misses,
+            l2_misses,
             is_filled: heaviest.traffic.is_filled,
         },
     }

@@ -42,7 +42,8 @@ impl Builder<'_> {
         let (ir, form) = (self.ir, self.ir.code.form(at));
         let file = ir.values.reg(value).file;
         if let Some(expression) = ir.values.expression(value) {
-            let terms = expression.terms.map(|term| self.term(term));
+            let [a, b, c] = expression.terms;
+            let terms = [self.term(a), self.term(b), self.term(c)];
             return match expression.only_term() {
                 // `R2UR` takes one lane's.
                 Some(_) if file == File::UR && form.general.0 != 0 => {

@@ -3,7 +3,7 @@
 use super::{
     program::{Action, Address, Argument, Program, Slot, Step},
     run::UNLIKELY,
-    word::{Roots, Spread, Spreads, Word},
+    word::{Roots, Spread, Spreads, Word, by_lane},
 };
 use crate::{
     ir::{BlockId, InstId, KernelIr},
@@ -107,7 +107,10 @@ pub(super) struct Machine {
 impl Machine {
     /// Warp number `warp` of a block of this shape.
     pub fn new(program: &Program<'_>, shape: [u32; 3], warp: u32) -> Self {
-        let (mut words, mut spreads) = (vec![Word::UNDEFINED; program.slots], Spreads::new());
+        let (mut words, mut spreads) = (
+            vec![Word::UNDEFINED; program.slots],
+            Spreads::with_capacity(program.slots / 2),
+        );
         for &(slot, input) in &program.initial {
             words[slot as usize] = program.inputs.word(input, shape, warp, &mut spreads);
         }
@@ -115,7 +118,7 @@ impl Machine {
             words,
             trace: Trace {
                 visits: Vec::new(),
-                touches: Vec::new(),
+                touches: Vec::with_capacity(program.slots),
                 signals: Vec::new(),
                 spreads,
                 guessed_trips: false,
@@ -131,12 +134,17 @@ impl Machine {
         self.words[slot as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, argument: Argument) -> Word {
-        let word = self.word(argument.slot);
-        if !argument.inverted && !argument.negated {
-            return word;
+        match argument.inverted || argument.negated {
+            false => self.word(argument.slot),
+            true => self.read_with_signs(argument),
         }
+    }
+
+    #[inline(never)]
+    fn read_with_signs(&mut self, argument: Argument) -> Word {
+        let word = self.word(argument.slot);
         let apply = |bits: u32| {
             let bits = if argument.inverted { !bits } else { bits };
             if argument.negated {
@@ -152,7 +160,8 @@ impl Machine {
             },
             spread if spread.is_known() => {
                 let spreads = &mut self.trace.spreads;
-                spreads.word(spreads.vector(word).map(apply), word)
+                let vector = spreads.vector(word);
+                spreads.word(by_lane(|lane| apply(vector[lane])), word)
             }
             _ => word,
         }
@@ -251,6 +260,7 @@ impl Machine {
     }
 
     /// The part of `flow` that passes a guard, unless none can.
+    #[inline]
     fn under(&mut self, mut flow: Flow, guard: Argument) -> Option<Flow> {
         let holds = self.word(guard.slot);
         if !holds.spread.is_known() {
@@ -274,6 +284,7 @@ impl Machine {
         Some(flow)
     }
 
+    #[inline]
     fn address(&mut self, address: Address) -> Word {
         let (mut base, uniform) = (
             self.word(address.base.slot),
@@ -284,9 +295,8 @@ impl Machine {
         }
         if address.scale != 1 {
             let spreads = &mut self.trace.spreads;
-            let scaled = spreads
-                .vector(base)
-                .map(|it| it.wrapping_mul(address.scale.into()));
+            let vector = spreads.vector(base);
+            let scaled = by_lane(|lane| vector[lane].wrapping_mul(address.scale.into()));
             base = spreads.word(scaled, base);
         }
         Word {
@@ -306,8 +316,9 @@ impl Machine {
             Memory::Generic => return,
             memory => memory,
         };
-        let direction = ir.code.class(at).access().map(|it| it.direction);
-        self.has_worked |= direction != Some(Direction::Load) && !flow.is_unlikely();
+        let direction = || ir.code.class(at).access().map(|it| it.direction);
+        self.has_worked =
+            self.has_worked || direction() != Some(Direction::Load) && !flow.is_unlikely();
         self.trace.touches.push(Touch {
             at,
             memory,

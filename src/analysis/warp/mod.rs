@@ -271,18 +271,3 @@ fn follow(
     };
     followed.iter().zip(ends).map(trace).collect()
 }
-
-/// `items` by instruction, then by a rank below 8, then as they came. Sorting numbers is much
-/// quicker than moving the items about, or looking at them for each comparison.
-fn in_code_order<T>(
-    items: &[T],
-    key: impl Fn(&T) -> (InstId, u8),
-) -> impl Iterator<Item = &T> + Clone {
-    const INDEX_BITS: u32 = 29;
-    let number = |((at, rank), index): ((InstId, u8), u64)| {
-        u64::from(at.raw()) << 32 | u64::from(rank) << INDEX_BITS | index
-    };
-    let mut order = Vec::from_iter(items.iter().map(key).zip(0..).map(number));
-    order.sort();
-    (order.into_iter()).map(|it| &items[it as usize % (1 << INDEX_BITS)])
-}

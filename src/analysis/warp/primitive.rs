@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{
     inputs::STAND_IN,
-    word::{Roots, Spread, Spreads, Word},
+    word::{Roots, Spread, Spreads, Word, by_lane},
 };
 use crate::ir::Operator;
 
@@ -97,7 +97,10 @@ impl Primitive {
             }
             Self::Funnel => (u64::from(c) << 32 | u64::from(a)).unbounded_shr(b) as u32,
             Self::Compare { relation, signed } => {
-                truth(relation >> (order(a, b, signed) as i8 + 1) & 1 == 1)
+                let (order, wanted) = (order(a, b, signed), |it: u8| truth(relation & it != 0));
+                wanted(LESS) & truth(order.is_lt())
+                    | wanted(EQUAL) & truth(a == b)
+                    | wanted(GREATER) & truth(order.is_gt())
             }
             Self::Select => a & c | b & !c,
             Self::MinMax { signed } if order(a, b, signed).is_lt() == (c != 0) => a,
@@ -122,11 +125,12 @@ impl Primitive {
     }
 
     /// The result in every lane.
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, spreads: &mut Spreads, inputs: [Word; 3]) -> Word {
         let [a, b, c] = inputs;
         let roots = a.roots | b.roots | c.roots;
-        let uniform = inputs.iter().all(|it| it.is_uniform());
+        let varying = [!a.is_uniform(), !b.is_uniform(), !c.is_uniform()];
+        let uniform = varying == [false; 3];
         match self {
             Self::Select => return select(spreads, inputs),
             // What the other input rests on does not matter then.
@@ -150,7 +154,6 @@ impl Primitive {
             roots,
             pitch: a.pitch | b.pitch | c.pitch,
         };
-        let varying = inputs.map(|it| !it.is_uniform());
         match (self, varying) {
             _ if uniform => {}
             // Adding the same to all lanes leaves their distances as they are.
@@ -165,25 +168,39 @@ impl Primitive {
         result
     }
 
-    fn lane_by_lane(self, spreads: &mut Spreads, inputs: [Word; 3], like: Word) -> Word {
-        let [a, b, c] = inputs.map(|it| spreads.vector(it));
-        // Each common operation gets a loop of its own, which the compiler vectorises.
+    #[inline(never)]
+    fn lane_by_lane(self, spreads: &mut Spreads, [a, b, c]: [Word; 3], like: Word) -> Word {
+        let count = b.is_uniform().then_some(b.first);
+        let (a, b, c) = (spreads.vector(a), spreads.vector(b), spreads.vector(c));
+        // Each common operation gets a loop of its own, which the compiler vectorises. For a shift
+        // it must know that all lanes have the same count.
         macro_rules! each {
             ($primitive:expr) => {
-                std::array::from_fn(|i| $primitive.of_one_lane([a[i], b[i], c[i]]))
+                by_lane(|i| $primitive.of_one_lane([a[i], b[i], c[i]]))
+            };
+            ($primitive:expr, $b:expr) => {
+                by_lane(|i| $primitive.of_one_lane([a[i], $b, c[i]]))
             };
         }
-        let vector = match self {
-            Self::Lifted(Operator::Sum) => each!(Self::Lifted(Operator::Sum)),
-            Self::Lifted(Operator::MultiplyAdd) => each!(Self::Lifted(Operator::MultiplyAdd)),
-            Self::Lifted(Operator::Logic(table)) => each!(Self::Lifted(Operator::Logic(table))),
-            Self::Compare { relation, signed } => each!(Self::Compare { relation, signed }),
+        use Operator::{Logic, MultiplyAdd, ShiftLeft, ShiftRightAdd, Sum};
+        let vector = match (self, count) {
+            (Self::Lifted(Sum), _) => each!(Self::Lifted(Sum)),
+            (Self::Lifted(MultiplyAdd), _) => each!(Self::Lifted(MultiplyAdd)),
+            (Self::Lifted(Logic(table)), _) => each!(Self::Lifted(Logic(table))),
+            (Self::Lifted(ShiftLeft), Some(by)) => each!(Self::Lifted(ShiftLeft), by),
+            (Self::Lifted(ShiftRightAdd { signed: true }), Some(by)) => {
+                each!(Self::Lifted(ShiftRightAdd { signed: true }), by)
+            }
+            (Self::Lifted(ShiftRightAdd { signed: false }), Some(by)) => {
+                each!(Self::Lifted(ShiftRightAdd { signed: false }), by)
+            }
+            (Self::Compare { relation, signed }, _) => each!(Self::Compare { relation, signed }),
             _ => each!(self),
         };
         spreads.word(vector, like)
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_assumptions(self, spreads: &Spreads, [a, b, c]: [Word; 3], result: &mut Word) {
         let assumed = result.roots.meets(Roots::ASSUMED);
         match self {

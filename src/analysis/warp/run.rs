@@ -189,7 +189,7 @@ impl Walk<'_, '_> {
     }
 
     fn run_block(&mut self, block: BlockId, flow: Flow) {
-        let (ir, steps) = (self.ir, self.program.steps.get(block));
+        let (ir, steps) = (self.ir, self.program.steps(block));
         self.entered[block] = Some(flow);
         self.budget = self.budget.saturating_sub(1 + steps.len());
         self.machine.trace.visits.push(Visit { block, flow });
@@ -363,7 +363,7 @@ impl Walk<'_, '_> {
         {
             // Each lane leaves with the values of its own last trip, which was not followed.
             for &block in &ir.loops[id].blocks {
-                self.machine.forget(self.program.steps.get(block));
+                self.machine.forget(self.program.steps(block));
                 (self.program.joins.get(block).iter())
                     .for_each(|it| self.machine.write(it.0, Word::UNKNOWN));
             }

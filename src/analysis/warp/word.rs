@@ -5,6 +5,16 @@ use std::ops::{BitAnd, BitOr, BitOrAssign};
 /// A number for each lane.
 pub(super) type Vector = [u32; 32];
 
+/// What `of` gives for each lane. Unlike `array::from_fn` and `map`, this loop is vectorised.
+#[inline(always)]
+pub(super) fn by_lane(of: impl Fn(usize) -> u32) -> Vector {
+    let mut vector = [0; _];
+    for (lane, bits) in vector.iter_mut().enumerate() {
+        *bits = of(lane);
+    }
+    vector
+}
+
 /// The facts and assumptions that went into a value, as a set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Roots(u64);
@@ -154,8 +164,10 @@ impl Word {
 pub(super) struct Spreads(Vec<Vector>);
 
 impl Spreads {
-    pub fn new() -> Self {
-        Self(vec![[0; 32]])
+    pub fn with_capacity(spreads: usize) -> Self {
+        let mut all = Vec::with_capacity(spreads + 1);
+        all.push([0; 32]);
+        Self(all)
     }
 
     /// Each lane's distance from lane 0. `spread` must be known.
@@ -164,15 +176,18 @@ impl Spreads {
     }
 
     /// What each lane holds. The word must be known.
+    #[inline(always)]
     pub fn vector(&self, word: Word) -> Vector {
-        (self.distances(word.spread)).map(|distance| distance.wrapping_add(word.first))
+        let distances = self.distances(word.spread);
+        by_lane(|lane| distances[lane].wrapping_add(word.first))
     }
 
     /// `like`, with these numbers.
+    #[inline(always)]
     pub fn word(&mut self, vector: Vector, like: Word) -> Word {
-        let distances = vector.map(|bits| bits.wrapping_sub(vector[0]));
+        let distances = by_lane(|lane| vector[lane].wrapping_sub(vector[0]));
         let mut spread = Spread::NONE;
-        if distances != [0; 32] {
+        if distances.iter().fold(0, |any, it| any | it) != 0 {
             spread = Spread(self.0.len() as u32);
             self.0.push(distances);
         }
@@ -188,8 +203,9 @@ impl Spreads {
         if predicate.is_uniform() {
             return if predicate.first == 0 { 0 } else { u32::MAX };
         }
-        let lanes = self.vector(predicate).into_iter().enumerate();
-        lanes.fold(0, |mask, (lane, bits)| mask | u32::from(bits != 0) << lane)
+        let vector = self.vector(predicate);
+        let bits = by_lane(|lane| if vector[lane] == 0 { 0 } else { 1 << lane });
+        bits.iter().fold(0, |mask, bit| mask | bit)
     }
 
     /// `new` in `lanes`, and `old` in the others.
@@ -207,7 +223,7 @@ impl Spreads {
             _ => {
                 let (new, old) = (self.vector(new), self.vector(old));
                 let pick = |i: usize| if lanes >> i & 1 == 1 { new[i] } else { old[i] };
-                self.word(std::array::from_fn(pick), like)
+                self.word(by_lane(pick), like)
             }
         }
     }

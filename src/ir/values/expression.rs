@@ -65,7 +65,7 @@ pub enum Operator {
 
 impl Operator {
     /// The result for these words.
-    #[inline]
+    #[inline(always)]
     pub fn evaluate(self, [a, b, c]: [u32; 3]) -> u32 {
         match self {
             Self::Sum => a.wrapping_add(b).wrapping_add(c),
@@ -80,7 +80,7 @@ impl Operator {
     }
 
     /// `LOP3`, as a tree of selections.
-    #[inline]
+    #[inline(always)]
     pub fn logic(table: u8, [a, b, c]: [u32; 3]) -> u32 {
         let row = |row: u8| u32::from(table >> row & 1).wrapping_neg();
         let select = |by: u32, clear: u32, set: u32| by & set | !by & clear;

@@ -151,7 +151,10 @@ pub struct Lister(Vec<Vec<u8>>);
 impl Lister {
     /// One with buffers for rayon's threads.
     pub fn new() -> Self {
-        Self(vec![Vec::new(); PIECES_PER_THREAD * rayon::current_num_threads()])
+        Self(vec![
+            Vec::new();
+            PIECES_PER_THREAD * rayon::current_num_threads()
+        ])
     }
 
     /// Writes the listing of each function.

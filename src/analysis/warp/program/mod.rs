@@ -6,7 +6,6 @@ use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    in_code_order,
     inputs::{Input, Inputs},
     primitive::{AND, Primitive},
     word::{Roots, Word},
@@ -83,10 +82,11 @@ pub(super) enum Action {
 
 /// What is run for each warp.
 pub(super) struct Program<'a> {
+    ir: &'a KernelIr,
     pub inputs: Inputs<'a>,
     pub slots: usize,
     pub initial: Vec<(Slot, Input)>,
-    pub steps: Lists<BlockId, Step>,
+    steps: Lists<InstId, Step>,
     /// Each join, and where in `alternatives` it has one slot for each predecessor.
     pub joins: Lists<BlockId, (Slot, u32)>,
     pub alternatives: Vec<Slot>,
@@ -107,10 +107,10 @@ pub(super) struct Builder<'a> {
     pending: Vec<ValueId>,
     initial: Vec<(Slot, Input)>,
     atoms: FxHashMap<Atom, Slot>,
-    /// Each with its place among the steps of its instruction.
-    steps: Vec<(u8, Step)>,
+    /// By their place among the steps of their instruction.
+    steps: [Vec<Step>; 3],
     /// The instruction and the place that new steps get.
-    site: (InstId, u8),
+    site: (InstId, usize),
     joins: Vec<(BlockId, (Slot, u32))>,
     alternatives: Vec<Slot>,
     counters: FxHashSet<Slot>,
@@ -120,9 +120,9 @@ pub(super) struct Builder<'a> {
 }
 
 /// An instruction first makes its accesses, then its results, and then merges them under its guard.
-const ACCESSES: u8 = 0;
-const RESULTS: u8 = 1;
-const MERGES: u8 = 2;
+const ACCESSES: usize = 0;
+const RESULTS: usize = 1;
+const MERGES: usize = 2;
 
 /// How many sums of registers may lie between a counter and its next value.
 const MOST_SUMS: u32 = 5;
@@ -137,8 +137,8 @@ impl<'a> Program<'a> {
             slot_of: ir.values.per_value(0),
             pending: Vec::new(),
             initial: vec![(0, Input::Fixed(Word::exact(0)))],
-            atoms: FxHashMap::from_iter([(Atom::Constant(0), 0)]),
-            steps: Vec::new(),
+            atoms: FxHashMap::with_capacity_and_hasher(256, Default::default()),
+            steps: [(); _].map(|()| Vec::with_capacity(ir.code.len() / 2)),
             site: (InstId::default(), ACCESSES),
             joins: Vec::new(),
             alternatives: Vec::new(),
@@ -161,10 +161,10 @@ impl<'a> Program<'a> {
             builder.define(value);
         }
         let blocks = ir.cfg.blocks.len();
-        let steps = in_code_order(&builder.steps, |&(place, step)| (step.at, place));
-        let steps = steps.map(|&(_, step)| (ir.cfg.block_of(step.at), step));
+        let steps = builder.steps.iter().flatten().map(|&step| (step.at, step));
         let mut program = Self {
-            steps: Lists::group(blocks, steps),
+            ir,
+            steps: Lists::group(ir.code.len(), steps),
             joins: Lists::group(blocks, builder.joins.iter().copied()),
             inputs: builder.inputs,
             slots: builder.slots as usize,
@@ -173,14 +173,19 @@ impl<'a> Program<'a> {
             counters: builder.counters,
             taken,
         };
-        program.inputs.large = program.element_counts(ir);
+        program.inputs.large = program.element_counts();
         program
+    }
+
+    /// What a warp does in the block.
+    pub fn steps(&self, block: BlockId) -> &[Step] {
+        self.steps.of_all(self.ir.cfg[block].range())
     }
 
     /// The stand-ins that are compared with something made of the block's index, and that
     /// multiply no index.
-    fn element_counts(&self, ir: &KernelIr) -> Roots {
-        let mut roots = vec![Roots::NONE; self.slots];
+    fn element_counts(&self) -> Roots {
+        let (ir, mut roots) = (self.ir, vec![Roots::NONE; self.slots]);
         for &(slot, input) in &self.initial {
             roots[slot as usize] = match input {
                 Input::Fixed(word) => word.roots,
@@ -196,7 +201,7 @@ impl<'a> Program<'a> {
                     roots[slot as usize] = roots[slot as usize] | roots[input as usize];
                 }
             }
-            for step in self.steps.get(block) {
+            for step in self.steps(block) {
                 match step.action {
                     Action::Compute(slot, primitive, inputs) => {
                         let [a, b, c] = inputs.map(|it| roots[it.slot as usize]);
@@ -320,14 +325,10 @@ impl Builder<'_> {
                 self.lower(at, value)
             }
         };
-        match self.steps.last_mut() {
-            Some((
-                _,
-                Step {
-                    action: Action::Compute(last, ..),
-                    ..
-                },
-            )) if result == Argument::of(*last) && *last + 1 == self.slots && *last > slot => {
+        match self.steps[self.site.1].last_mut().map(|it| &mut it.action) {
+            Some(Action::Compute(last, ..))
+                if result == Argument::of(*last) && *last + 1 == self.slots && *last > slot =>
+            {
                 *last = slot;
             }
             _ => self.add(Action::Copy(slot, result)),
@@ -336,7 +337,7 @@ impl Builder<'_> {
 
     fn add(&mut self, action: Action) {
         let (at, place) = self.site;
-        self.steps.push((place, Step { at, action }));
+        self.steps[place].push(Step { at, action });
     }
 
     fn new_slot(&mut self) -> Slot {
@@ -350,6 +351,7 @@ impl Builder<'_> {
         Argument::of(slot)
     }
 
+    #[inline]
     pub fn value(&mut self, value: ValueId) -> Argument {
         if self.slot_of[value] == 0 {
             self.slot_of[value] = self.new_slot();
@@ -368,22 +370,28 @@ impl Builder<'_> {
         self.term(Term::of(Atom::Constant(bits)))
     }
 
+    #[inline]
     pub fn term(&mut self, term: Term) -> Argument {
-        let slot = match (term.atom, self.atoms.get(&term.atom)) {
-            (Atom::Value(value), _) => self.value(value).slot,
-            (_, Some(&slot)) => slot,
-            (atom, None) => {
-                let input = self.inputs.of(atom);
-                let slot = self.input(input).slot;
-                self.atoms.insert(atom, slot);
-                slot
-            }
+        let slot = match term.atom {
+            Atom::Value(value) => self.value(value).slot,
+            Atom::Constant(0) => Argument::ZERO.slot,
+            atom => self.atom(atom),
         };
         Argument {
             slot,
             inverted: term.inverted,
             negated: term.negated,
         }
+    }
+
+    #[inline(never)]
+    fn atom(&mut self, atom: Atom) -> Slot {
+        self.atoms.get(&atom).copied().unwrap_or_else(|| {
+            let input = self.inputs.of(atom);
+            let slot = self.input(input).slot;
+            self.atoms.insert(atom, slot);
+            slot
+        })
     }
 
     /// Source number `index` of the instruction, if it is an integer.
