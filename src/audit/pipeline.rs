@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, LazyCell},
+    hash::Hash,
     ops::Deref,
     sync::Arc,
 };
@@ -60,7 +61,7 @@ impl Auditor {
             let analysis = LazyCell::new(|| auditor.analysis(kernel, decoded.take()));
             let audit = match self.options.depth {
                 Depth::LocalMemory => auditor.audit_local_memory(kernel, &decoded, &analysis),
-                _ => auditor.audit_once(kernel, &analysis, repeats),
+                _ => auditor.audit_once(kernel, &decoded, &analysis, repeats),
             };
             (visit(kernel, &analysis, &audit), audit)
         };
@@ -155,18 +156,21 @@ impl ModuleAuditor<'_> {
         }
     }
 
+    /// The full audit, from `repeats` if they have it. The code is left in `decoded` for `analysis`.
     fn audit_once(
         &self,
         kernel: &Kernel<'_>,
+        decoded: &Cell<Option<Section>>,
         analysis: &dyn Deref<Target = Analysis>,
         repeats: &Repeats,
     ) -> KernelAudit {
-        let fingerprint = self.fingerprint(kernel);
-        if let Some(mut audit) = repeats.get(fingerprint) {
-            if audit.name != kernel.name {
-                audit.name = kernel.name.to_string();
-                audit.demangled = names::demangle(&kernel.name).into_owned();
-            }
+        let code = Section::of(self.isa, kernel);
+        let fingerprint = self.fingerprint(kernel, &code);
+        let repeated = repeats
+            .get(fingerprint)
+            .and_then(|it| adopted(it, kernel, &code));
+        decoded.set(Some(code));
+        if let Some(audit) = repeated {
             return audit;
         }
         let audit = self.audit(kernel, analysis);
@@ -177,12 +181,13 @@ impl ModuleAuditor<'_> {
         audit
     }
 
-    /// Equal for two kernels only if their audits differ in no more than their names.
-    fn fingerprint(&self, kernel: &Kernel<'_>) -> Fingerprint {
+    /// Equal for two kernels only if their audits differ in no more than their names and the
+    /// mnemonics that their matches report. No analysis asks whether 16 bits are FP16 or BF16.
+    fn fingerprint(&self, kernel: &Kernel<'_>, code: &Section) -> Fingerprint {
         let Kernel {
             name: _,
             entry,
-            code,
+            code: _,
             metadata,
         } = kernel;
         let mut metadata = Metadata {
@@ -192,13 +197,14 @@ impl ModuleAuditor<'_> {
         for callee in &mut metadata.callees {
             callee.name = callee.own_name().into();
         }
-        Fingerprint::of((
-            self.target,
-            entry,
-            code,
-            metadata,
+        let searched = (
             self.matcher.surroundings(kernel),
-        ))
+            self.matcher.formats(code),
+        );
+        Fingerprint::of(|state| {
+            (self.target, entry, metadata, searched).hash(state);
+            code.hash_without_formats(state);
+        })
     }
 
     fn audit(&self, kernel: &Kernel<'_>, analysis: &Analysis) -> KernelAudit {
@@ -274,6 +280,17 @@ impl ModuleAuditor<'_> {
         }
         (count, opcodes)
     }
+}
+
+/// The audit of `kernel`, from that of one with the same fingerprint.
+fn adopted(mut audit: KernelAudit, kernel: &Kernel<'_>, code: &Section) -> Option<KernelAudit> {
+    let matches = audit.matches.iter().map(|it| it.respelled(code));
+    audit.matches = matches.collect::<Option<_>>()?;
+    if audit.name != kernel.name {
+        audit.name = kernel.name.to_string();
+        audit.demangled = names::demangle(&kernel.name).into_owned();
+    }
+    Some(audit)
 }
 
 fn refusals(ir: &KernelIr, abandoned: &[Arc<Pattern>]) -> Vec<String> {

@@ -1,11 +1,12 @@
 //! The audits of recent kernels, for those that an input holds more than once.
 //!
 //! A template that several source files instantiate is compiled into each one's cubin, and
-//! different instantiations often give the same code.
+//! different instantiations often give the same code. Those for FP16 and for BF16 often differ only
+//! in one bit of each MMA and conversion.
 
 use std::{
     collections::VecDeque,
-    hash::{Hash, Hasher},
+    hash::Hasher,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -23,22 +24,25 @@ const OVERHEAD: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fingerprint(u128);
 
-impl Fingerprint {
-    /// That of `facts`.
-    pub fn of(facts: impl Hash) -> Self {
-        struct Wide(XxHash3_128);
-        impl Hasher for Wide {
-            fn write(&mut self, bytes: &[u8]) {
-                self.0.write(bytes);
-            }
+/// What makes one.
+pub struct Digest(XxHash3_128);
 
-            fn finish(&self) -> u64 {
-                self.0.finish_128() as u64
-            }
-        }
-        let mut hasher = Wide(XxHash3_128::new());
-        facts.hash(&mut hasher);
-        Self(hasher.0.finish_128())
+impl Hasher for Digest {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.write(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.finish_128() as u64
+    }
+}
+
+impl Fingerprint {
+    /// That of what `write` hashes.
+    pub fn of(write: impl FnOnce(&mut Digest)) -> Self {
+        let mut digest = Digest(XxHash3_128::new());
+        write(&mut digest);
+        Self(digest.0.finish_128())
     }
 }
 
@@ -113,9 +117,9 @@ mod tests {
         };
         let repeats = Repeats::default();
         for number in [0, 1, 1, 2] {
-            repeats.keep(Fingerprint::of(number), &audit);
+            repeats.keep(Fingerprint(number), &audit);
         }
-        let kept = [0, 1, 2].map(|number| repeats.get(Fingerprint::of(number)).is_some());
+        let kept = [0, 1, 2].map(|number| repeats.get(Fingerprint(number)).is_some());
         assert_eq!(kept, [false, true, true]);
     }
 }

@@ -133,6 +133,11 @@ pub enum Pipe {
 }
 
 impl Class {
+    /// Whether it is an MMA or a conversion, whose modifiers name the formats of its operands.
+    pub fn names_formats(self) -> bool {
+        matches!(self, Self::Mma(_) | Self::Convert)
+    }
+
     /// The class of `instruction`, whose opcode is `opcode`.
     pub(super) fn of(instruction: &Instruction, opcode: &Opcode) -> Self {
         let first_modifier = instruction.modifiers().first();

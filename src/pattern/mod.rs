@@ -33,7 +33,7 @@ use self::{
 use crate::{
     analysis::Analysis,
     cubin::{Kernel, Module, names},
-    ir::{Callee, KernelIr, can_copy_or_load, idioms},
+    ir::{Callee, KernelIr, Section, can_copy_or_load, idioms},
     isa::{Opcode, Symbol, Tables, sym},
 };
 
@@ -108,6 +108,19 @@ impl Library {
     /// The JSON Schema of a pattern file.
     pub fn schema() -> schemars::Schema {
         schemars::schema_for!(syntax::PatternFile)
+    }
+
+    /// Lends `work` the buffers that an earlier search has left.
+    fn with_workspace<T>(&self, work: impl FnOnce(&mut OutcomeCache, &mut Buffers) -> T) -> T {
+        let idle = || {
+            self.workspaces
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        let (mut outcomes, mut buffers) = idle().pop().unwrap_or_default();
+        let result = work(&mut outcomes, &mut buffers);
+        idle().push((outcomes, buffers));
+        result
     }
 
     fn entry(&self, pattern: &Pattern) -> Option<&Entry> {
@@ -216,6 +229,14 @@ impl Matcher<'_> {
         (&self.module.producer, self.families.get(&kernel.name))
     }
 
+    /// All that a search learns from the modifiers of the MMAs and conversions in `code`, but for
+    /// the [mnemonics](Match::respelled) that it reports.
+    pub fn formats(&self, code: &Section) -> impl Hash {
+        let forms = code.forms().filter(|it| it.1.class.names_formats());
+        (self.library)
+            .with_workspace(|cache, _| cache.of_forms(self.library, code, forms.map(|it| it.0)))
+    }
+
     /// The calls whose callee a dump leaves without a name.
     fn unnamed_calls(&self, ir: &KernelIr) -> Unnamed {
         let calls = ir.cfg.calls.iter().filter(|_| ir.metadata.is_from_dump());
@@ -239,41 +260,34 @@ impl Matcher<'_> {
         finish: impl FnOnce(Engine<'_>) -> T,
     ) -> T {
         let library = self.library;
-        let idle = || {
-            library
-                .workspaces
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
-        let (mut outcomes, mut buffers) = idle().pop().unwrap_or_default();
-        let family = self.families.get(&kernel.name);
-        let subject = Subject::new(analysis, self.module, family, (library, &mut outcomes));
-        let mut engine = Engine::new(subject, &mut buffers);
-        engine.explains_misses = missed.is_some();
-        let entries = library.order.iter().map(|&index| &library.entries[index]);
-        for entry in entries {
-            let is_possible =
-                |&test: &usize| engine.subject.outcomes.possible(test).next().is_some();
-            let can_start = entry
-                .first_tests
-                .as_ref()
-                .is_none_or(|tests| tests.iter().any(is_possible));
-            if !(can_start || engine.explains_misses) || !wanted(&entry.pattern) {
-                continue;
+        library.with_workspace(|outcomes, buffers| {
+            let family = self.families.get(&kernel.name);
+            let subject = Subject::new(analysis, self.module, family, (library, outcomes));
+            let mut engine = Engine::new(subject, buffers);
+            engine.explains_misses = missed.is_some();
+            let entries = library.order.iter().map(|&index| &library.entries[index]);
+            for entry in entries {
+                let is_possible =
+                    |&test: &usize| engine.subject.outcomes.possible(test).next().is_some();
+                let can_start = entry
+                    .first_tests
+                    .as_ref()
+                    .is_none_or(|tests| tests.iter().any(is_possible));
+                if !(can_start || engine.explains_misses) || !wanted(&entry.pattern) {
+                    continue;
+                }
+                // The built-in patterns keep their searches short, which `benches/shapes` checks.
+                let is_users = entry.document.text.is_some();
+                let most = if is_users {
+                    most_links(&analysis.ir)
+                } else {
+                    usize::MAX
+                };
+                engine.run(&entry.programs, most, |program, miss| {
+                    missed.iter_mut().for_each(|it| it(program, miss))
+                });
             }
-            // The built-in patterns keep their searches short, which `benches/shapes` checks.
-            let is_users = entry.document.text.is_some();
-            let most = if is_users {
-                most_links(&analysis.ir)
-            } else {
-                usize::MAX
-            };
-            engine.run(&entry.programs, most, |program, miss| {
-                missed.iter_mut().for_each(|it| it(program, miss))
-            });
-        }
-        let result = finish(engine);
-        idle().push((outcomes, buffers));
-        result
+            finish(engine)
+        })
     }
 }

@@ -3,12 +3,18 @@
 use std::{fmt, sync::Arc};
 
 use serde::Serialize;
+use smallvec::SmallVec;
 
 use super::{Pattern, Role, Rule, TextId, Wording};
 use crate::{
     evidence::{Confidence, Level, Severity},
+    ir::{FormId, Section},
+    isa::mnemonic,
     offset::Offset,
 };
+
+/// The most names that a metric lists.
+const MAX_LISTED: usize = 6;
 
 /// Everything that the library found in one kernel.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +83,18 @@ impl Match {
         (self.metrics.iter()).map(|(name, value)| (&self.wording[*name], value))
     }
 
+    /// The same match in `code`, which has forms with other modifiers. `None` if it raises a finding,
+    /// whose message may have the old ones.
+    pub fn respelled(&self, code: &Section) -> Option<Self> {
+        let mut this = self.clone();
+        for (_, metric) in &mut this.metrics {
+            if let Metric::Mnemonics(own) = metric {
+                *own = Mnemonics::of(code, std::mem::take(&mut own.forms))?;
+            }
+        }
+        (this.finding.is_none() || this.metrics == self.metrics).then_some(this)
+    }
+
     /// The text of each clause, and whether it held.
     pub fn worded_clauses(&self) -> impl Iterator<Item = (&str, bool)> {
         (self.clauses.iter()).map(|clause| (&self.wording[clause.text], clause.held))
@@ -109,15 +127,57 @@ pub struct Clause {
 pub enum Metric {
     /// A count or a constant.
     Number(i64),
-    /// An opcode, a symbol or a list of them.
+    /// A symbol, a word or a list of them.
     Text(String),
+    /// What some instructions are.
+    Mnemonics(Mnemonics),
+}
+
+/// The different mnemonics of some instructions, as one text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct Mnemonics {
+    text: String,
+    #[serde(skip)]
+    forms: Vec<FormId>,
+}
+
+impl Mnemonics {
+    /// Those of `forms`, in their order. `None` if there is no form.
+    pub(super) fn of(code: &Section, forms: Vec<FormId>) -> Option<Self> {
+        let facts = forms.iter().map(|&id| code.facts(id));
+        let names = facts.map(|it| (it.opcode, it.modifiers()));
+        let text = listed(names, |(opcode, modifiers)| mnemonic(opcode, modifiers))?;
+        Some(Self { text, forms })
+    }
+}
+
+/// The different items in the order that they come, as one text.
+pub(super) fn listed<T: PartialEq>(
+    items: impl Iterator<Item = T>,
+    text: impl Fn(T) -> String,
+) -> Option<String> {
+    let mut kinds = SmallVec::<[T; MAX_LISTED + 1]>::new();
+    for item in items {
+        if kinds.len() <= MAX_LISTED && !kinds.contains(&item) {
+            kinds.push(item);
+        }
+    }
+    if kinds.len() == 1 {
+        return kinds.pop().map(text);
+    }
+    let mut texts: Vec<String> = kinds.into_iter().map(text).collect();
+    if let Some(extra) = texts.get_mut(MAX_LISTED) {
+        *extra = "…".into();
+    }
+    (!texts.is_empty()).then(|| texts.join(", "))
 }
 
 impl fmt::Display for Metric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Number(number) => number.fmt(f),
-            Self::Text(text) => text.fmt(f),
+            Self::Text(text) | Self::Mnemonics(Mnemonics { text, .. }) => text.fmt(f),
         }
     }
 }

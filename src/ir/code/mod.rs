@@ -6,7 +6,10 @@
 mod decoder;
 mod regset;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    hash::{Hash, Hasher},
+    sync::{Arc, OnceLock},
+};
 
 pub(super) use decoder::RegisterField;
 use index_vec::IndexVec;
@@ -82,6 +85,11 @@ impl Section {
     /// Each form that an instruction has.
     pub fn forms(&self) -> impl ExactSizeIterator<Item = (FormId, &FormFacts)> {
         (self.forms.iter_enumerated()).map(|(id, form)| (id, &form.template.facts))
+    }
+
+    /// The form with this id.
+    pub fn facts(&self, id: FormId) -> &FormFacts {
+        &self.forms[id].template.facts
     }
 
     /// A number for the form that no other form of the process has, but that other sections
@@ -250,6 +258,28 @@ impl Section {
     #[inline]
     pub fn instruction(&self, at: InstId) -> Instruction {
         (self.decoded(at).template).instruction(self.words[at], at.offset(), self.has_words)
+    }
+
+    /// Hashes all of it, but for whether each MMA and conversion takes FP16 or BF16. Sections that
+    /// hash alike number their forms alike.
+    pub fn hash_without_formats(&self, state: &mut impl Hasher) {
+        const CHUNK: usize = 256;
+        let bits: IndexVec<FormId, u128> =
+            self.forms.iter().map(|it| it.template.bf16_bit).collect();
+        let mut as_fp16 = [0; CHUNK];
+        for (words, forms) in self
+            .words
+            .raw
+            .chunks(CHUNK)
+            .zip(self.form_ids.raw.chunks(CHUNK))
+        {
+            for ((out, word), &form) in as_fp16.iter_mut().zip(words).zip(forms) {
+                *out = word ^ bits[form];
+            }
+            as_fp16[..words.len()].hash(state);
+        }
+        let forms = Vec::from_iter(self.form_ids.iter().map(|it| it.raw()));
+        (forms, self.has_words, self.has_controls).hash(state);
     }
 
     /// Each whole instruction.

@@ -140,6 +140,32 @@ impl Form {
         self.fixed.holds(word) && !self.excluded.iter().any(|cube| cube.holds(word))
     }
 
+    /// The bit of `word` that makes its instruction take BF16 in place of FP16, if it does nothing else.
+    pub(super) fn bf16_bit(&self, word: u128) -> Option<u128> {
+        let own = self.decode(word, Offset(0))?;
+        let place = own.modifiers().iter().position(|&it| it == sym::BF16)?;
+        let (before, after) = (&own.modifiers()[..place], &own.modifiers()[place + 1..]);
+        let differs_in_format = |other: Instruction| {
+            let rest = Instruction {
+                modifiers: own.modifiers,
+                modifier_count: own.modifier_count,
+                word: own.word,
+                ..other
+            };
+            let format = other.modifiers().strip_prefix(before);
+            rest == own
+                && matches!(
+                    format.and_then(|it| it.strip_suffix(after)),
+                    Some([] | [sym::F16])
+                )
+        };
+        let named = (self.modifiers.iter()).fold(0, |all, it| all | it.bits.mask());
+        let bounded = (self.excluded.iter()).fold(self.fixed.mask, |all, it| all | it.mask);
+        let bits = (0..u128::BITS).map(|bit| 1 << bit);
+        bits.filter(|bit| named & !bounded & bit != 0)
+            .find(|bit| (self.decode(word ^ bit, Offset(0))).is_some_and(differs_in_format))
+    }
+
     /// The instruction in `word`, which stands at `at`.
     pub fn decode(&self, word: u128, at: Offset) -> Option<Instruction> {
         let mut instruction = self.admits(word).then(|| self.look_up(word))??;

@@ -262,6 +262,9 @@ pub struct Template {
     spans: [RegisterBits; MAX_READS + MAX_WRITES],
     /// The other numbers that may differ.
     fields: SmallVec<[Field; 2]>,
+    /// For an MMA or a conversion of BF16: the bit that, flipped, makes it the same one of FP16.
+    /// Otherwise 0.
+    pub bf16_bit: u128,
 }
 
 impl Isa {
@@ -305,12 +308,16 @@ impl Template {
             blank: instruction,
             spans: Default::default(),
             fields: SmallVec::new(),
+            bf16_bit: 0,
         }
     }
 
     fn new(form: &Form, variation: &Variation, word: u128) -> Option<Self> {
         let mut this = Self::only(form.decode(word, Offset(0))?);
         (this.body, this.high) = (variation.body, variation.high);
+        if this.facts.class.names_formats() {
+            this.bf16_bit = form.bf16_bit(word).unwrap_or(0);
+        }
         for decoration in &form.decorations {
             if let Some(bit) = decoration.reuse_bit() {
                 this.reuse.push((decoration.operand, bit as u8));

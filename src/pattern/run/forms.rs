@@ -36,6 +36,36 @@ pub struct OutcomeCache {
     bits: Vec<[u64; 2]>,
 }
 
+impl OutcomeCache {
+    fn make_room(&mut self) {
+        if self.places.len() > MOST_FORMS {
+            *self = Self::default();
+        }
+    }
+
+    /// Where the form's part of `bits` starts.
+    fn place(&mut self, library: &Library, code: &Section, id: FormId) -> usize {
+        let place = self.places.entry(code.form_serial(id));
+        *place.or_insert_with(|| evaluate(library, code.facts(id), &mut self.bits))
+    }
+
+    /// What all the tests of `library` make of each of these forms of `code`.
+    pub fn of_forms(
+        &mut self,
+        library: &Library,
+        code: &Section,
+        forms: impl Iterator<Item = FormId>,
+    ) -> Vec<u64> {
+        self.make_room();
+        let mut all = Vec::new();
+        for id in forms {
+            let place = self.place(library, code, id);
+            all.extend_from_slice(self.bits[place..][..library.tests.div_ceil(64)].as_flattened());
+        }
+        all
+    }
+}
+
 /// The outcome of each test for each form of one kernel. A test's are adjacent, so that they stay
 /// in the host's cache while its signature runs.
 pub struct Outcomes {
@@ -47,17 +77,9 @@ pub struct Outcomes {
 impl Outcomes {
     /// Those of the forms of `code`, for the tests of `library`.
     pub fn new(library: &Library, code: &Section, cache: &mut OutcomeCache) -> Self {
-        if cache.places.len() > MOST_FORMS {
-            *cache = OutcomeCache::default();
-        }
-        let places: Vec<usize> = (code.forms())
-            .map(|(id, form)| {
-                *cache
-                    .places
-                    .entry(code.form_serial(id))
-                    .or_insert_with(|| evaluate(library, form, &mut cache.bits))
-            })
-            .collect();
+        cache.make_room();
+        let forms = code.forms().map(|(id, _)| cache.place(library, code, id));
+        let places: Vec<usize> = forms.collect();
         let (row_length, test_words) = (places.len().div_ceil(64), library.tests.div_ceil(64));
         let mut rows = vec![[0; 2]; 64 * test_words * row_length];
         for (column, places) in places.chunks(64).enumerate() {

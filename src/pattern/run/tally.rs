@@ -1,7 +1,5 @@
 //! Sums up the evidence of some anchors as one match.
 
-use smallvec::SmallVec;
-
 use super::{
     captures::Capture,
     chain::Anchor,
@@ -11,8 +9,7 @@ use super::{
 use crate::{
     analysis::unrolling,
     evidence::{Confidence, Level},
-    ir::{InstId, Sorter, ids},
-    isa::mnemonic,
+    ir::{IdSet, InstId, Sorter, ids},
     offset::Offset,
     pattern::{
         Bound, Clause, Match, Metric, Raised, TextId, Wording,
@@ -20,12 +17,10 @@ use crate::{
             formula::{Formula, OfCapture, OfStep, Whole},
             program::{MAX_CAPTURES, Piece, Program, generation},
         },
+        result::{Mnemonics, listed},
         syntax::signature::{Bind, Need},
     },
 };
-
-/// The most names that a metric lists.
-const MAX_LISTED: usize = 6;
 
 /// What each step and capture took. The buffers serve one match after another.
 #[derive(Default)]
@@ -255,27 +250,6 @@ fn offsets(instructions: &[InstId]) -> Vec<Offset> {
     instructions.iter().map(|at| at.offset()).collect()
 }
 
-/// The different items in the order that they come, as one text.
-fn listed<T: PartialEq>(
-    items: impl Iterator<Item = T>,
-    text: impl Fn(T) -> String,
-) -> Option<Metric> {
-    let mut kinds = SmallVec::<[T; MAX_LISTED + 1]>::new();
-    for item in items {
-        if kinds.len() <= MAX_LISTED && !kinds.contains(&item) {
-            kinds.push(item);
-        }
-    }
-    if kinds.len() == 1 {
-        return kinds.pop().map(text).map(Metric::Text);
-    }
-    let mut texts: Vec<String> = kinds.into_iter().map(text).collect();
-    if let Some(extra) = texts.get_mut(MAX_LISTED) {
-        *extra = "…".into();
-    }
-    (!texts.is_empty()).then(|| Metric::Text(texts.join(", ")))
-}
-
 fn of_step(subject: &Subject<'_>, function: OfStep, bound: &[InstId]) -> Option<Metric> {
     let ir = subject.ir;
     let all = || bound.iter().copied();
@@ -289,14 +263,15 @@ fn of_step(subject: &Subject<'_>, function: OfStep, bound: &[InstId]) -> Option<
         OfStep::Copies => subject.analysis.work(first_loop()?).copies.into(),
         OfStep::Remainders => unrolling::remainders(subject.analysis, first_loop()?).into(),
         OfStep::Callees => {
-            return listed(all().filter_map(|at| subject.callee_name(at)), String::from);
+            let names = all().filter_map(|at| subject.callee_name(at));
+            return listed(names, String::from).map(Metric::Text);
         }
         OfStep::Ops => {
-            let mut last = None;
-            let differs = |&at: &InstId| last.replace(ir.code.form_id(at)) != last;
-            let forms = all().filter(differs).map(|at| ir.code.form(at));
-            let forms = forms.map(|it| (it.opcode, it.modifiers()));
-            return listed(forms, |(opcode, modifiers)| mnemonic(opcode, modifiers));
+            let mut seen = IdSet::new(ir.code.forms().len());
+            let forms = all()
+                .map(|at| ir.code.form_id(at))
+                .filter(|&it| seen.insert(it));
+            return Mnemonics::of(&ir.code, forms.collect()).map(Metric::Mnemonics);
         }
     }))
 }
@@ -315,12 +290,13 @@ fn of_capture(function: OfCapture, taken: &[Capture]) -> Option<Metric> {
         OfCapture::Distinct => taken.iter().collect::<rustc_hash::FxHashSet<_>>().len() as i64,
         OfCapture::Values => {
             let texts = taken.iter().filter(|c| !matches!(c, Capture::Value(_)));
-            return listed(texts, |capture| match capture {
+            let list = listed(texts, |capture| match capture {
                 Capture::Number(number) if *number < 0x1000 => number.to_string(),
                 Capture::Number(number) => format!("{number:#x}"),
                 Capture::Word(word) => word.to_string(),
                 Capture::Value(_) => String::new(),
             });
+            return list.map(Metric::Text);
         }
     }))
 }
