@@ -15,7 +15,7 @@ use super::{
     gaps, loops,
     measured::{self, MeasuredAudit, Stalls},
     regions::Segments,
-    repeats::Fingerprint,
+    repeats::{Fingerprint, Known},
 };
 use crate::{
     analysis::{Analysis, estimate::Forecast, memory, occupancy, roles},
@@ -56,16 +56,24 @@ impl Auditor {
         visit: impl Fn(&Kernel<'_>, &dyn Deref<Target = Analysis>, &KernelAudit) -> T + Sync,
     ) -> (ModuleAudit, Vec<T>) {
         let auditor = self.prepare(module);
-        let audit = |kernel: &Kernel<'_>| {
+        let audit = |kernel: &Kernel<'_>, may_wait: bool| {
             let decoded = Cell::new(None);
             let analysis = LazyCell::new(|| auditor.analysis(kernel, decoded.take()));
             let audit = match self.options.depth {
                 Depth::LocalMemory => auditor.audit_local_memory(kernel, &decoded, &analysis),
-                _ => auditor.audit_once(kernel, &decoded, &analysis, repeats),
+                _ => auditor.audit_once(kernel, &decoded, &analysis, repeats, may_wait)?,
             };
-            (visit(kernel, &analysis, &audit), audit)
+            Some((visit(kernel, &analysis, &audit), audit))
         };
-        let (visited, kernels) = module.kernels.par_iter().map(audit).unzip();
+        // A kernel whose like another thread is auditing waits until the rest are done.
+        let first: Vec<_> = module
+            .kernels
+            .par_iter()
+            .map(|it| audit(it, true))
+            .collect();
+        let (visited, kernels) = (first.into_par_iter().zip(&module.kernels))
+            .filter_map(|(done, kernel)| done.or_else(|| audit(kernel, false)))
+            .unzip();
         let toolkit = module.producer.toolkit;
         let audit = ModuleAudit {
             source: origin.source.clone(),
@@ -157,28 +165,30 @@ impl ModuleAuditor<'_> {
     }
 
     /// The full audit, from `repeats` if they have it. The code is left in `decoded` for `analysis`.
+    /// `None` only if it `may_wait`, and they will soon have it.
     fn audit_once(
         &self,
         kernel: &Kernel<'_>,
         decoded: &Cell<Option<Section>>,
         analysis: &dyn Deref<Target = Analysis>,
         repeats: &Repeats,
-    ) -> KernelAudit {
+        may_wait: bool,
+    ) -> Option<KernelAudit> {
         let code = Section::of(self.isa, kernel);
         let fingerprint = self.fingerprint(kernel, &code);
-        let repeated = repeats
-            .get(fingerprint)
-            .and_then(|it| adopted(it, kernel, &code));
+        let repeated = match repeats.begin(fingerprint) {
+            Known::Audit(audit) => adopted(&audit, kernel, &code),
+            Known::Begun if may_wait => return None,
+            Known::Begun | Known::New => None,
+        };
         decoded.set(Some(code));
-        if let Some(audit) = repeated {
-            return audit;
-        }
-        let audit = self.audit(kernel, analysis);
-        // What such a call leads to may be told by the module's own symbols.
-        if !analysis.ir.cfg.has_external_call() {
-            repeats.keep(fingerprint, &audit);
-        }
-        audit
+        repeated.or_else(|| {
+            let audit = self.audit(kernel, analysis);
+            // What such a call leads to may be told by the module's own symbols.
+            let is_its_own = analysis.ir.cfg.has_external_call();
+            repeats.finish(fingerprint, Some(&audit).filter(|_| !is_its_own));
+            Some(audit)
+        })
     }
 
     /// Equal for two kernels only if their audits differ in no more than their names and the
@@ -283,9 +293,12 @@ impl ModuleAuditor<'_> {
 }
 
 /// The audit of `kernel`, from that of one with the same fingerprint.
-fn adopted(mut audit: KernelAudit, kernel: &Kernel<'_>, code: &Section) -> Option<KernelAudit> {
-    let matches = audit.matches.iter().map(|it| it.respelled(code));
-    audit.matches = matches.collect::<Option<_>>()?;
+fn adopted(like: &KernelAudit, kernel: &Kernel<'_>, code: &Section) -> Option<KernelAudit> {
+    let matches = like.matches.iter().map(|it| it.respelled(code));
+    let mut audit = KernelAudit {
+        matches: matches.collect::<Option<_>>()?,
+        ..like.clone()
+    };
     if audit.name != kernel.name {
         audit.name = kernel.name.to_string();
         audit.demangled = names::demangle(&kernel.name).into_owned();

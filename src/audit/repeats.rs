@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use twox_hash::XxHash3_128;
 
 use super::KernelAudit;
@@ -56,6 +56,17 @@ struct Kept {
     /// The oldest first.
     order: VecDeque<Fingerprint>,
     weight: usize,
+    /// Those that some thread is working on.
+    begun: FxHashSet<Fingerprint>,
+}
+
+/// What is known of a fingerprint.
+pub(super) enum Known {
+    Audit(Arc<KernelAudit>),
+    /// Another thread is auditing a kernel that has it.
+    Begun,
+    /// Nothing. The caller is to audit its kernel, and then to [`finish`](Repeats::finish).
+    New,
 }
 
 impl Repeats {
@@ -63,21 +74,29 @@ impl Repeats {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The audit that was kept under `fingerprint`.
-    pub(super) fn get(&self, fingerprint: Fingerprint) -> Option<KernelAudit> {
-        let found = self.kept().audits.get(&fingerprint).cloned();
-        found.map(Arc::unwrap_or_clone)
+    pub(super) fn begin(&self, fingerprint: Fingerprint) -> Known {
+        let mut kept = self.kept();
+        match kept.audits.get(&fingerprint).cloned() {
+            Some(audit) => Known::Audit(audit),
+            None if kept.begun.insert(fingerprint) => Known::New,
+            None => Known::Begun,
+        }
     }
 
-    /// Keeps `audit`, and forgets the oldest if there are too many.
-    pub(super) fn keep(&self, fingerprint: Fingerprint, audit: &KernelAudit) {
+    /// Keeps `audit`, if it can serve another kernel, and forgets the oldest if there are too many.
+    pub(super) fn finish(&self, fingerprint: Fingerprint, audit: Option<&KernelAudit>) {
         let weight = |audit: &KernelAudit| audit.instructions + OVERHEAD;
         // Declared first, so that they are freed after the lock is given back.
-        let (mut forgotten, copy) = (Vec::new(), Arc::new(audit.clone()));
+        let (mut forgotten, copy) = (Vec::new(), audit.cloned().map(Arc::new));
         let mut kept = self.kept();
-        if kept.audits.insert(fingerprint, copy).is_none() {
+        kept.begun.remove(&fingerprint);
+        if let Some(copy) = copy
+            .as_ref()
+            .filter(|_| !kept.audits.contains_key(&fingerprint))
+        {
+            kept.audits.insert(fingerprint, copy.clone());
             kept.order.push_back(fingerprint);
-            kept.weight += weight(audit);
+            kept.weight += weight(copy);
         }
         while kept.weight > MOST_INSTRUCTIONS
             && let Some(oldest) = kept.order.pop_front()
@@ -117,9 +136,10 @@ mod tests {
         };
         let repeats = Repeats::default();
         for number in [0, 1, 1, 2] {
-            repeats.keep(Fingerprint(number), &audit);
+            repeats.finish(Fingerprint(number), Some(&audit));
         }
-        let kept = [0, 1, 2].map(|number| repeats.get(Fingerprint(number)).is_some());
+        let kept =
+            [0, 1, 2].map(|number| matches!(repeats.begin(Fingerprint(number)), Known::Audit(_)));
         assert_eq!(kept, [false, true, true]);
     }
 }

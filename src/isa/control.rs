@@ -43,11 +43,10 @@ impl Control {
     /// cycles. With it, the reuse bits hold a number up to 5, which needs a stall.
     #[inline]
     pub fn is_legal(word: u128) -> bool {
-        let Self { stall, yields, .. } = Self::of(word);
-        match (word >> 122) as u8 & 7 {
-            _ if !yields => (1..=11).contains(&stall),
-            number => number == 0 || number <= 5 && stall > 0,
-        }
+        let (Self { stall, yields, .. }, number) = (Self::of(word), (word >> 122) as u8 & 7);
+        // Without branches, since half of all instructions yield.
+        let if_yielding = (number == 0) | (number <= 5) & (stall > 0);
+        std::hint::select_unpredictable(yields, if_yielding, (1..=11).contains(&stall))
     }
 
     /// The fields of `word`.

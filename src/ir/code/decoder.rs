@@ -9,6 +9,7 @@ use std::{
 };
 
 use index_vec::{IndexSlice, IndexVec};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::RegId;
@@ -19,8 +20,8 @@ use crate::{
 
 /// A word that no table decodes: its control fields contradict each other.
 pub const ILLEGAL_WORD: u128 = u128::MAX;
-/// A thread keeps a form in one of this many places, by its hash. Each form takes about 1 KB.
-const PLACES: usize = 1 << 14;
+/// A thread that has met more forms forgets them before its next kernel. Each takes about 1 KB.
+const MOST_FORMS: usize = 1 << 14;
 
 /// Where a word holds one register that its instruction reads or writes.
 #[derive(Clone, Copy)]
@@ -76,9 +77,7 @@ impl DecodedForm {
 }
 
 /// A form that the thread has met.
-#[derive(Clone)]
 struct Known {
-    key: TemplateKey,
     form: Arc<DecodedForm>,
     /// Spares most words a look at `form`.
     has_wide_operand: bool,
@@ -86,28 +85,49 @@ struct Known {
     last_use: (u32, FormId),
 }
 
+impl Known {
+    #[cold]
+    fn new(isa: &Isa, word: u128) -> Option<Self> {
+        let form = DecodedForm::new(isa.template(word)?);
+        Some(Self {
+            has_wide_operand: form.template.has_wide_operand(),
+            form,
+            last_use: Default::default(),
+        })
+    }
+
+    /// Its id among the `forms` of this `section`, unless `word` does not fit it.
+    #[inline(always)]
+    fn id(&mut self, word: u128, section: u32, forms: &mut Forms) -> Option<FormId> {
+        (!self.has_wide_operand || self.form.template.fits(word)).then(|| {
+            if self.last_use.0 != section {
+                self.last_use = (section, forms.push(self.form.clone()));
+            }
+            self.last_use.1
+        })
+    }
+}
+
 #[derive(Default)]
 struct Decoder {
-    /// Two for each hash, the one that was added last first.
-    known: Vec<[Option<Known>; 2]>,
+    known: FxHashMap<TemplateKey, Known>,
     /// How many sections it has started on.
     sections: u32,
 }
 
 type Forms = IndexVec<FormId, Arc<DecodedForm>>;
 
-/// The form of each word, and those forms.
+/// The form of each word, and those forms. They are numbered as they come, each once.
 pub fn forms_of(
     isa: Option<&Isa>,
     words: &IndexSlice<InstId, [u128]>,
 ) -> (IndexVec<InstId, FormId>, Forms) {
     thread_local!(static DECODER: RefCell<Decoder> = RefCell::default());
     DECODER.with_borrow_mut(|decoder| {
-        decoder.sections = decoder.sections.checked_add(1).unwrap_or_else(|| {
-            decoder.known.clear();
-            1
-        });
-        decoder.known.resize(PLACES / 2, [None, None]);
+        if decoder.known.len() > MOST_FORMS || decoder.sections == u32::MAX {
+            *decoder = Decoder::default();
+        }
+        decoder.sections += 1;
         let (mut forms, mut undecoded) = (Forms::with_capacity(512), None);
         let only = |instruction| DecodedForm::new(Template::only(instruction));
         let ids = words.iter_enumerated().map(|(at, &word)| {
@@ -128,25 +148,12 @@ impl Decoder {
     #[inline(always)]
     fn find(&mut self, isa: &Isa, word: u128, forms: &mut Forms) -> Option<FormId> {
         let key = isa.template_key(word)?;
-        let pair = &mut self.known[(key.hash() >> (u64::BITS - (PLACES / 2).ilog2())) as usize];
-        let known = match pair {
-            [Some(known), _] | [_, Some(known)] if known.key == key => known,
-            _ => {
-                let form = DecodedForm::new(isa.template(word)?);
-                pair.swap(0, 1);
-                pair[0].insert(Known {
-                    key,
-                    has_wide_operand: form.template.has_wide_operand(),
-                    form,
-                    last_use: Default::default(),
-                })
+        let section = self.sections;
+        match self.known.get_mut(&key) {
+            Some(known) => known.id(word, section, forms),
+            None => {
+                (self.known.entry(key).or_insert(Known::new(isa, word)?)).id(word, section, forms)
             }
-        };
-        (!known.has_wide_operand || known.form.template.fits(word)).then(|| {
-            if known.last_use.0 != self.sections {
-                known.last_use = (self.sections, forms.push(known.form.clone()));
-            }
-            known.last_use.1
-        })
+        }
     }
 }

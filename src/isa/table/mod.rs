@@ -68,11 +68,7 @@ pub fn words(bytes: &[u8]) -> impl ExactSizeIterator<Item = u128> {
 /// `word` as the forms see it: without the reuse bits if they are not in force.
 #[inline]
 pub fn visible(word: u128) -> u128 {
-    if Control::of(word).yields {
-        word & !Control::REUSE
-    } else {
-        word
-    }
+    word & !(Control::REUSE * u128::from(Control::of(word).yields))
 }
 
 impl Isa {

@@ -222,21 +222,12 @@ impl Variation {
 }
 
 /// Words with the same key share a template, unless [`Template::fits`] refuses one.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct TemplateKey {
     /// The word's [`Variation::bits`].
-    bits: [u64; 2],
+    bits: (u64, u64),
     /// The table's serial number.
     isa: u32,
-}
-
-impl TemplateKey {
-    /// A hash whose high bits are well mixed.
-    #[inline]
-    pub fn hash(self) -> u64 {
-        let low = self.bits[0].wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (low.rotate_left(32) ^ self.bits[1]).wrapping_mul(0xd6e8_feb8_6659_fd93)
-    }
 }
 
 /// An instruction with its numbers left blank, and where those lie in a word.
@@ -279,7 +270,7 @@ impl Isa {
                 .any(|it| spelling::applies_to(it.template.opcode));
         let bits = key.variation.bits(seen);
         (is_plain && Control::is_legal(word) && !key.forms.is_empty()).then_some(TemplateKey {
-            bits: [bits as u64, (bits >> 64) as u64],
+            bits: (bits as u64, (bits >> 64) as u64),
             isa: self.serial,
         })
     }
