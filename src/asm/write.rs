@@ -140,8 +140,8 @@ pub fn write_function(
             writeln!(out, "{} ;", Instruction::undecoded(instruction.word()))?;
             continue;
         };
-        write!(out, "{:1$}", "", 6 - instruction.guard_width())?;
-        instruction.write_guard(out)?;
+        write!(out, "{:1$}", "", 6 - instruction.guard().width())?;
+        instruction.guard().write(out)?;
         instruction.write_body(out, operand)?;
         let padding = (start + FIELDS_COLUMN).saturating_sub(out.len());
         write!(out, " ; {:padding$}{fields}", "")?;

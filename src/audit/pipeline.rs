@@ -57,13 +57,9 @@ impl Auditor {
     ) -> (ModuleAudit, Vec<T>) {
         let auditor = self.prepare(module);
         let audit = |kernel: &Kernel<'_>, may_wait: bool| {
-            let decoded = Cell::new(None);
-            let analysis = LazyCell::new(|| auditor.analysis(kernel, decoded.take()));
-            let audit = match self.options.depth {
-                Depth::LocalMemory => auditor.audit_local_memory(kernel, &decoded, &analysis),
-                _ => auditor.audit_once(kernel, &decoded, &analysis, repeats, may_wait)?,
-            };
-            Some((visit(kernel, &analysis, &audit), audit))
+            auditor.audit_to_depth(kernel, repeats, may_wait, |analysis, audit| {
+                visit(kernel, analysis, audit)
+            })
         };
         // A kernel whose like another thread is auditing waits until the rest are done.
         let first: Vec<_> = module
@@ -106,6 +102,24 @@ impl ModuleAuditor<'_> {
     ) -> T {
         let analysis = self.analysis(kernel, None);
         visit(&analysis, self.audit(kernel, &analysis))
+    }
+
+    /// What `visit` makes of the audit that the options ask for, and that audit. `None` only if it
+    /// `may_wait`, and another thread is about to put it among the `repeats`.
+    pub(super) fn audit_to_depth<T>(
+        &self,
+        kernel: &Kernel<'_>,
+        repeats: &Repeats,
+        may_wait: bool,
+        visit: impl FnOnce(&dyn Deref<Target = Analysis>, &KernelAudit) -> T,
+    ) -> Option<(T, KernelAudit)> {
+        let decoded = Cell::new(None);
+        let analysis = LazyCell::new(|| self.analysis(kernel, decoded.take()));
+        let audit = match self.options.depth {
+            Depth::LocalMemory => self.audit_local_memory(kernel, &decoded, &analysis),
+            _ => self.audit_once(kernel, &decoded, &analysis, repeats, may_wait)?,
+        };
+        Some((visit(&analysis, &audit), audit))
     }
 
     fn analysis(&self, kernel: &Kernel<'_>, decoded: Option<Section>) -> Analysis {
@@ -165,7 +179,6 @@ impl ModuleAuditor<'_> {
     }
 
     /// The full audit, from `repeats` if they have it. The code is left in `decoded` for `analysis`.
-    /// `None` only if it `may_wait`, and they will soon have it.
     fn audit_once(
         &self,
         kernel: &Kernel<'_>,

@@ -150,8 +150,8 @@ fn list_module(
         (Format::Text, _) => {
             sass::write_module_header(&mut head, target)?;
             pieces.push(head.into_bytes());
-            let named = kernels.iter().map(|it| it.name.to_string()).zip(codes);
-            functions.extend(named.map(|(name, code)| sass::Function { name, code }));
+            let named = kernels.par_iter().zip(codes);
+            functions.par_extend(named.map(|(it, code)| sass::Function::new(&it.name, code)));
         }
         (Format::Asm, Some(isa)) => {
             asm::write_module_header(&mut head, target)?;

@@ -304,6 +304,11 @@ impl FormFacts {
         &self.operands[self.result_count..]
     }
 
+    /// Whether it is the last WGMMA of a batch, which commits that by naming `gsb0`.
+    pub fn commits_wgmmas(&self) -> bool {
+        self.operands.iter().any(|it| it.name.as_str() == "gsb0")
+    }
+
     /// Whether a guard is printed before it.
     #[inline]
     pub fn is_guarded(&self) -> bool {

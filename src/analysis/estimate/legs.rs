@@ -1,6 +1,8 @@
 //! Sums up the arithmetic between one wait and the next. A region is timed again for each fix, and
 //! three in four of its steps neither wait nor set a scoreboard.
 
+use std::ops::RangeInclusive;
+
 use super::{Limit, region::Changes, steps::Step};
 
 /// The units of one scheduler: all before shared memory.
@@ -16,6 +18,8 @@ pub(super) struct Leg {
     /// When each pipe would have served them if it had been idle, from the first step.
     pub done: [f32; PIPES],
     pub last: Step,
+    /// The cycles for which `last` holds each pipe.
+    pub last_busy: [f32; PIPES],
     /// The position of `last` in its region.
     pub position: usize,
 }
@@ -36,24 +40,38 @@ impl Leg {
     /// `crowd` warps of the scheduler take each step together.
     #[inline]
     fn new<'a>(
-        plain: impl Iterator<Item = &'a Step>,
-        (position, last): (usize, &Step),
+        positions: RangeInclusive<usize>,
+        mut steps: impl FnMut(usize) -> &'a Step,
         crowd: f32,
     ) -> Self {
-        let (mut now, mut busy, mut done) = (0.0, [0.0; PIPES], [0.0; PIPES]);
-        for step in plain {
-            for (pipe, cycles) in [(Limit::Issue, step.issue), (step.unit, step.cycles)] {
-                let (pipe, cycles) = (pipe as usize % PIPES, step.rate * cycles * crowd);
+        let held = |step: &Step| {
+            let own = (step.unit < Limit::Shared).then_some((step.unit, step.cycles));
+            [
+                (Limit::Issue, step.issue),
+                own.unwrap_or((Limit::Issue, 0.0)),
+            ]
+            .map(|(pipe, cycles)| (pipe as usize % PIPES, step.rate * cycles * crowd))
+        };
+        let (first, position) = positions.into_inner();
+        let [mut busy, mut done, mut last_busy] = [[0.0; PIPES]; 3];
+        let mut now = 0.0;
+        for step in (first..position).map(&mut steps) {
+            for (pipe, cycles) in held(step) {
                 busy[pipe] += cycles;
                 done[pipe] = later(done[pipe], now) + cycles;
             }
             now += step.delay();
         }
+        let last = *steps(position);
+        held(&last)
+            .into_iter()
+            .for_each(|(pipe, cycles)| last_busy[pipe] += cycles);
         Self {
             cycles: now,
             busy,
             done,
-            last: *last,
+            last,
+            last_busy,
             position,
         }
     }
@@ -71,11 +89,7 @@ impl Legs {
         let (mut all, mut first) = (Vec::with_capacity(steps.len() / 2), 0);
         for (position, step) in steps.iter().enumerate() {
             if step.control.wait != 0 || step.is_queued() || position + 1 == steps.len() {
-                all.push(Leg::new(
-                    steps[first..position].iter(),
-                    (position, step),
-                    crowd,
-                ));
+                all.push(Leg::new(first..=position, |it| &steps[it], crowd));
                 first = position + 1;
             }
         }
@@ -93,18 +107,14 @@ impl Legs {
             let first = index
                 .checked_sub(1)
                 .map_or(0, |it| self.all[it].position + 1);
-            let last = self.all[index].position;
-            let mut step = |position: usize| {
+            let step = |position: usize| {
                 let change = changes.next_if(|it| it.0 == position);
                 change.map_or(&steps[position], |it| &it.1)
             };
-            let mut leg = Leg::new(
-                (first..last).map(&mut step),
-                (last, &steps[last]),
-                self.crowd,
-            );
-            leg.last = *step(last);
-            legs.push((index, leg));
+            legs.push((
+                index,
+                Leg::new(first..=self.all[index].position, step, self.crowd),
+            ));
         }
         legs
     }

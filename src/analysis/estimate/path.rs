@@ -179,11 +179,11 @@ impl<'a, B: Blame> Path<'a, B> {
             let boards = set_bits(step.control.wait.into()).map(|board| self.boards[board]);
             self.wait(leg.position, step, boards.fold(Due::done(), Due::later));
         }
-        let crowd = step.rate * later(self.crowd, 1.0);
-        self.hold(Limit::Issue, crowd * step.issue);
-        let served = (step.unit < Limit::Shared).then(|| self.hold(step.unit, crowd * step.cycles));
+        for pipe in 0..PIPES {
+            self.free[pipe] = later(self.free[pipe], self.now) + leg.last_busy[pipe];
+        }
         if step.is_queued() {
-            self.queued(leg.position, step, served);
+            self.queued(leg.position, step);
         }
         self.now += step.delay();
     }
@@ -211,15 +211,14 @@ impl<'a, B: Blame> Path<'a, B> {
         *free
     }
 
-    /// `served` is when its pipe has served it, unless it goes to shared memory or L1.
     #[inline(always)]
-    fn queued(&mut self, position: usize, step: &Step, served: Option<f32>) {
+    fn queued(&mut self, position: usize, step: &Step) {
         let (rates, latencies) = (self.rates, self.rates.latencies);
         let due = |time: f32, reason: Reason| Due {
             time,
             by: B::on(step.at, reason),
         };
-        let (mut on_chip, mut served) = (step.shared, served.unwrap_or(self.now));
+        let (mut on_chip, mut served) = (step.shared, self.now);
         if step.unit >= Limit::Shared {
             let full = match step.unit {
                 Limit::L1 => Reason::LgThrottle,
@@ -228,6 +227,8 @@ impl<'a, B: Blame> Path<'a, B> {
             let room = self.free[Limit::Shared as usize] - latencies.queue;
             self.wait(position, step, due(room, full));
             on_chip += step.cycles;
+        } else {
+            served = self.free[step.unit as usize];
         }
         let mut ask = |unit: Limit, cycles: f32| {
             if cycles > 0.0 {

@@ -233,11 +233,7 @@ impl<'a> Costs<'a> {
         let cycles = mma::tensor_cycles(ir, step.at, self.intervals);
         (step.unit, step.cycles) = (Limit::Tensor, cycles.unwrap_or(0) as f32);
         if kind == Mma::Warpgroup {
-            let closes = form
-                .operands()
-                .last()
-                .is_some_and(|it| it.name.as_str().starts_with("gsb"));
-            step.part = Part::AsyncMma(closes);
+            step.part = Part::AsyncMma(form.commits_wgmmas());
             step.shared =
                 SCHEDULERS * mma::shared_operand_bytes(form).unwrap_or(0) as f32 / PASS_BYTES;
             step.latency = self.latencies.wgmma;

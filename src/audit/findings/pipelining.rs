@@ -117,9 +117,16 @@ fn unpipelined(context: &Context<'_>, behaviour: &Behaviour) -> Option<Finding> 
     } else {
         "its reads of shared memory"
     };
+    let is_certain = |&at: &InstId| context.ir.every_iteration(worst.id, at);
+    let awaited = match worst.loads.len() {
+        count @ 2.. if !worst.loads.iter().all(is_certain) => {
+            format!("its loads first ({count} in the loop, of which a trip can skip some)")
+        }
+        count => format!("{} first", counted(count, "load")),
+    };
     let (seen, advice) = match worst.cause {
         Cause::Awaited => (
-            format!("no global load is in flight during {work}: the warp waits for {} first.", counted(worst.loads.len(), "load")),
+            format!("no global load is in flight during {work}: the warp waits for {awaited}."),
             None,
         ),
         Cause::Drained(wait) => (

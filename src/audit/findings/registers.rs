@@ -8,6 +8,7 @@ use super::{
     rule,
 };
 use crate::{
+    analysis::registers::why_fixed,
     analysis::{
         BlockSizeSource, Held, Limiter, LocalClass, Occupancy, Residency,
         occupancy::{self, Allowance},
@@ -173,12 +174,12 @@ fn cliff(context: &Context<'_>, occupancy: &Occupancy) -> Option<Finding> {
     Some(finding)
 }
 
-/// Whether it is code in a cubin that can be checked, and whose registers no callee outside it needs.
+/// Whether it is code in a cubin that can be checked, and whose registers can be renumbered.
 fn can_recolor(context: &Context<'_>) -> bool {
     let ir = context.ir;
     RuleBook::is_built_in(ir.target)
         && !ir.metadata.is_from_dump()
-        && !ir.cfg.has_external_call()
+        && why_fixed(ir).is_none()
         && !ir.code.has(|form| form.class == Class::Undecoded)
 }
 

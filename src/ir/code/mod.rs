@@ -20,8 +20,8 @@ use super::{FormId, IdSet, Ids, InstId, Lists, values::Recipe};
 use crate::{
     cubin::{Code, Kernel},
     isa::{
-        Class, Control, FormFacts, Guarding, Instruction, Isa, Kind, Operand, Operation, Symbol,
-        words,
+        Class, Control, FormFacts, Guard, Guarding, Instruction, Isa, Kind, Operand, Operation,
+        Reg, Symbol, words,
     },
     offset::Offset,
 };
@@ -213,6 +213,27 @@ impl Section {
         (self.decoded(at).template).operand(index, self.words[at], at.offset())
     }
 
+    /// The same with its `.reuse`.
+    #[inline]
+    pub fn printed_operand(&self, at: InstId, index: usize) -> Option<Operand> {
+        let mut reused = self.decoded(at).template.reused(self.words[at]);
+        let mut operand = self.operand(at, index)?;
+        operand.flags |= Operand::REUSE * u16::from(reused.any(|it| it == index));
+        Some(operand)
+    }
+
+    /// For the index of an operand: its register, if it is one without any decoration.
+    #[inline(always)]
+    pub fn bare_registers(&self, at: InstId) -> impl Fn(usize) -> Option<Reg> {
+        self.decoded(at).template.bare_registers(self.words[at])
+    }
+
+    /// The predicate that it runs under.
+    #[inline]
+    pub fn guard(&self, at: InstId) -> Guard {
+        self.decoded(at).template.guard(self.words[at])
+    }
+
     /// The immediate of its operand number `index`, as it is printed; for a float, its bits.
     #[inline]
     pub fn number(&self, at: InstId, index: usize) -> i64 {
@@ -221,9 +242,8 @@ impl Section {
 
     /// Whether its operand number `index` is marked `.reuse`.
     pub fn is_reused(&self, at: InstId, index: usize) -> bool {
-        let form = &self.decoded(at).template;
-        form.reused(self.words[at]).any(|it| it == index)
-            || self.operand(at, index).is_some_and(|it| it.reused())
+        self.printed_operand(at, index)
+            .is_some_and(|it| it.reused())
     }
 
     /// Its source number `index`.

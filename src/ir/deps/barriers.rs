@@ -78,7 +78,6 @@ pub(super) fn add_async_groups(ir: &KernelIr, walker: &mut PathWalker, edges: &m
             },
         ))
     };
-    // The last WGMMA of a batch commits it by naming `gsb0`.
     let names =
         |form: &FormFacts, name: &str| form.operands().iter().any(|it| it.name.as_str() == name);
     for group in [AsyncGroup::Copy, AsyncGroup::Bulk, AsyncGroup::Wgmma] {
@@ -87,9 +86,9 @@ pub(super) fn add_async_groups(ir: &KernelIr, walker: &mut PathWalker, edges: &m
                 && !matches!(form.class, Class::Nop | Class::Bulk(Direction::Load))
         };
         let members = ir.code.select(is_member);
-        let commits = ir
-            .code
-            .select(|it| is_member(it) && (it.operation == Operation::Commit || names(it, "gsb0")));
+        let commits = ir.code.select(|it| {
+            is_member(it) && (it.operation == Operation::Commit || it.commits_wgmmas())
+        });
         let ends_path = |at| {
             if ir.code.form(at).is_guarded() {
                 Visit::Pass

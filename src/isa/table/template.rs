@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     isa::{
-        Control, FormFacts, Instruction, Kind, Operand, Part, Span,
+        Control, FormFacts, Guard, Instruction, Kind, Operand, Part, Reg, Span,
         instruction::{MAX_OPERANDS, MAX_READS, MAX_WRITES},
         spelling,
     },
@@ -246,6 +246,8 @@ pub struct Template {
     operands: [RegisterBits; MAX_OPERANDS],
     /// A bit for each operand that has one of `fields`.
     with_fields: u16,
+    /// And for each that is a register with no decoration but `.reuse`, and has none of those.
+    plain_registers: u16,
     /// Each operand that can be marked `.reuse`, with the bit that marks it.
     reuse: SmallVec<[(u8, u8); 8]>,
     /// Its registers that may differ have the number 0.
@@ -295,6 +297,7 @@ impl Template {
             operands: Default::default(),
             immediate: None,
             with_fields: 0,
+            plain_registers: 0,
             reuse: SmallVec::new(),
             blank: instruction,
             spans: Default::default(),
@@ -370,6 +373,13 @@ impl Template {
                 }
             }
         }
+        for (index, operand) in this.blank.operands().iter().enumerate() {
+            let is_immediate = this
+                .immediate
+                .is_some_and(|it| usize::from(it.operand) == index);
+            this.plain_registers |= u16::from(operand.is_bare_reg() && !is_immediate) << index;
+        }
+        this.plain_registers &= !this.with_fields;
         this.fits(word).then_some(this)
     }
 
@@ -444,12 +454,32 @@ impl Template {
         marks.map(|&(operand, _)| operand.into())
     }
 
+    /// The guard of `word`.
+    #[inline]
+    pub fn guard(&self, word: u128) -> Guard {
+        let mut guard = self.blank.guard;
+        guard.predicate.number |= self.guard.read(word);
+        guard
+    }
+
+    /// The operands of `word` that are registers without any decoration, by their index. These are
+    /// much quicker to read than an [`Operand`].
+    #[inline(always)]
+    pub fn bare_registers(&self, word: u128) -> impl Fn(usize) -> Option<Reg> {
+        let bare = (self.reused(word)).fold(self.plain_registers, |all, it| all & !(1 << it));
+        move |index| {
+            let mut reg = (bare >> index & 1 == 1).then(|| self.blank.operands[index].reg())??;
+            reg.number |= self.operands[index].read(word);
+            Some(reg)
+        }
+    }
+
     /// The instruction in `word`, which stands at `at`. Without `has_word`, it forgets the word.
     #[inline]
     pub fn instruction(&self, word: u128, at: Offset, has_word: bool) -> Instruction {
         let mut out = self.blank;
         out.set_word(Some(word).filter(|_| has_word));
-        out.guard.predicate.number |= self.guard.read(word);
+        out.guard = self.guard(word);
         let operands = out.operands.iter_mut().take(self.blank.operands().len());
         for (operand, bits) in operands.zip(&self.operands) {
             operand.number |= i64::from(bits.read(word));

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use crate::isa::{File, Instruction, Kind, Operand, Reg, Space, Symbol, float, spelling};
+use crate::isa::{File, Guard, Instruction, Kind, Operand, Reg, Space, Symbol, float, spelling};
 
 /// Writes `0x` and the digits. The formatting machinery would take most of a listing's time.
 fn hex(out: &mut impl Write, value: u64) -> fmt::Result {
@@ -83,12 +83,13 @@ impl Operand {
         out.write_char(']')
     }
 
+    /// Whether it is a register without any decoration, as most operands are.
+    pub(in crate::isa) fn is_bare_reg(&self) -> bool {
+        self.reg().is_some() && self.flags == 0 && { self.symbol } == Symbol::EMPTY
+    }
+
     /// Writes the operand with its decorations.
     pub fn write(&self, out: &mut impl Write) -> fmt::Result {
-        // Most operands are bare registers.
-        if let (Some(reg), 0, Symbol::EMPTY) = (self.reg(), self.flags, self.symbol) {
-            return reg.write(out);
-        }
         for (flag, sign) in Self::SIGNS {
             if self.has(flag) {
                 out.write_char(sign)?;
@@ -122,23 +123,32 @@ impl Operand {
     }
 }
 
-impl Instruction {
-    /// How much [`write_guard`](Self::write_guard) writes.
-    pub fn guard_width(&self) -> usize {
-        match self.guard {
-            guard if guard.always() => 0,
-            guard => usize::from(guard.negated) + guard.predicate.file.prefix().len() + 3,
+impl Guard {
+    /// How much [`write`](Self::write) writes.
+    #[inline]
+    pub fn width(self) -> usize {
+        match self.always() {
+            true => 0,
+            false => usize::from(self.negated) + self.predicate.file.prefix().len() + 3,
         }
     }
 
-    /// Writes the guard and a space, if there is a guard.
-    pub fn write_guard(&self, out: &mut impl Write) -> fmt::Result {
-        if !self.guard.always() {
-            out.write_str(if self.guard.negated { "@!" } else { "@" })?;
-            self.guard.predicate.write(out)?;
+    /// Writes it and a space, unless it always holds.
+    #[inline]
+    pub fn write(self, out: &mut impl Write) -> fmt::Result {
+        if !self.always() {
+            out.write_str(if self.negated { "@!" } else { "@" })?;
+            self.predicate.write(out)?;
             out.write_str(" ")?;
         }
         Ok(())
+    }
+}
+
+impl Instruction {
+    /// Whether all instructions of its form have its text, but for their guards and operands.
+    pub fn is_spelled_by_form(&self) -> bool {
+        self.is_decoded() && !spelling::applies_to(self.opcode)
     }
 
     /// Writes what follows the guard. `operand` writes each operand, so that a caller can put a
@@ -180,7 +190,7 @@ impl Display for Operand {
 
 impl Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write_guard(f)?;
+        self.guard.write(f)?;
         self.write_body(f, Operand::write)
     }
 }

@@ -17,9 +17,10 @@ use self::{
 use super::{Declined, Subject, controls};
 use crate::{
     analysis::Launch,
+    analysis::registers::why_fixed,
     cubin::patch::{Replacement, Resources},
-    ir::{Callee, Frequencies},
-    isa::{Class, FormFacts, Mma, Operation, RESERVED_REGISTERS},
+    ir::Frequencies,
+    isa::RESERVED_REGISTERS,
 };
 
 /// Aligned operands leave holes. So many registers are freed beyond those that must be, in turn.
@@ -36,47 +37,13 @@ pub struct Recolored {
     pub parked: Option<(usize, Room)>,
 }
 
-/// What keeps the registers of a kernel where they are.
-fn obstacle(subject: &Subject<'_>) -> Option<String> {
-    let ir = subject.ir();
-    if let Some(call) = ir.cfg.calls.iter().find(|it| it.callee == Callee::External) {
-        let at = call.at.offset();
-        return Some(format!(
-            "the call at {at} leaves the kernel, and its callee may need all the registers"
-        ));
-    }
-    let has_steps = |form: &FormFacts| {
-        form.class == Class::Mma(Mma::Warp)
-            && form
-                .modifiers()
-                .iter()
-                .any(|it| it.as_str().starts_with("STEP"))
-    };
-    let reasons = [
-        (
-            !ir.entry,
-            "it is a device function, whose callers fix its registers",
-        ),
-        (
-            ir.code
-                .has(|form| form.operation == Operation::SetRegisterBudget),
-            "its warps share their registers out with `setmaxnreg`",
-        ),
-        (
-            ir.code.has(has_steps),
-            "the steps of its m8n8k4 MMAs use registers that they do not name",
-        ),
-    ];
-    reasons.iter().find(|it| it.0).map(|it| it.1.to_owned())
-}
-
 /// The kernel with at most so many `registers`, the reserved ones included.
 pub fn recolor(
     subject: &Subject<'_>,
     registers: u8,
     launch: &Launch,
 ) -> Result<Recolored, Declined> {
-    obstacle(subject).map_or(Ok(()), |it| Err(Declined(it)))?;
+    why_fixed(subject.ir()).map_or(Ok(()), |it| Err(Declined(it)))?;
     let ir = subject.ir();
     let limit = registers.saturating_sub(RESERVED_REGISTERS as u8);
     let room = usize::from(limit).saturating_sub(1);

@@ -4,6 +4,9 @@
 //! different instantiations often give the same code. Those for FP16 and for BF16 often differ only
 //! in one bit of each MMA and conversion.
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     collections::VecDeque,
     hash::Hasher,
@@ -105,41 +108,5 @@ impl Repeats {
             kept.weight -= weight(&audit);
             forgotten.push(audit);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{
-        audit::{Auditor, findings::Options},
-        cubin::Module,
-        isa::Tables,
-        pattern::Library,
-    };
-
-    #[test]
-    fn the_oldest_audits_make_room() {
-        let tables = Tables::default();
-        let auditor = Auditor {
-            library: Library::load(&[], &tables).unwrap(),
-            tables,
-            options: Options::default(),
-        };
-        let bytes = std::fs::read("corpus/diff/builds.sm_80.cubin").unwrap();
-        let module = Module::parse(&bytes).unwrap();
-        let audit = KernelAudit {
-            instructions: MOST_INSTRUCTIONS / 2 - OVERHEAD,
-            ..auditor
-                .prepare(&module)
-                .inspect(&module.kernels[0], |_, it| it)
-        };
-        let repeats = Repeats::default();
-        for number in [0, 1, 1, 2] {
-            repeats.finish(Fingerprint(number), Some(&audit));
-        }
-        let kept =
-            [0, 1, 2].map(|number| matches!(repeats.begin(Fingerprint(number)), Known::Audit(_)));
-        assert_eq!(kept, [false, true, true]);
     }
 }
