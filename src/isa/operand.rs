@@ -177,6 +177,21 @@ impl Operand {
         (Self::ABSOLUTE, '|'),
     ];
 
+    /// `reg` without any decoration.
+    pub fn of_reg(reg: Reg) -> Self {
+        Self {
+            number: reg.number.into(),
+            kind: Kind::Reg(reg.file),
+            ..Self::default()
+        }
+    }
+
+    /// Marks it `.reuse` if `reused`.
+    #[inline]
+    pub fn mark_reused(&mut self, reused: bool) {
+        self.flags |= Self::REUSE * u16::from(reused);
+    }
+
     /// What it stands for.
     #[inline]
     pub fn value(&self) -> Value {

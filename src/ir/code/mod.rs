@@ -20,8 +20,8 @@ use super::{FormId, IdSet, Ids, InstId, Lists, values::Recipe};
 use crate::{
     cubin::{Code, Kernel},
     isa::{
-        Class, Control, FormFacts, Guard, Guarding, Instruction, Isa, Kind, Operand, Operation,
-        Reg, Symbol, words,
+        Class, Control, FormFacts, Guarding, Instruction, Isa, Kind, Operand, OperandSet,
+        Operation, Symbol, Template, words,
     },
     offset::Offset,
 };
@@ -82,7 +82,7 @@ impl Section {
         Ids::below(self.len())
     }
 
-    /// Each form that an instruction has.
+    /// Each form that an instruction has, in the order of their first instructions.
     pub fn forms(&self) -> impl ExactSizeIterator<Item = (FormId, &FormFacts)> {
         (self.forms.iter_enumerated()).map(|(id, form)| (id, &form.template.facts))
     }
@@ -213,25 +213,10 @@ impl Section {
         (self.decoded(at).template).operand(index, self.words[at], at.offset())
     }
 
-    /// The same with its `.reuse`.
+    /// Its template, and the word to read with that. It is for those who read every field.
     #[inline]
-    pub fn printed_operand(&self, at: InstId, index: usize) -> Option<Operand> {
-        let mut reused = self.decoded(at).template.reused(self.words[at]);
-        let mut operand = self.operand(at, index)?;
-        operand.flags |= Operand::REUSE * u16::from(reused.any(|it| it == index));
-        Some(operand)
-    }
-
-    /// For the index of an operand: its register, if it is one without any decoration.
-    #[inline(always)]
-    pub fn bare_registers(&self, at: InstId) -> impl Fn(usize) -> Option<Reg> {
-        self.decoded(at).template.bare_registers(self.words[at])
-    }
-
-    /// The predicate that it runs under.
-    #[inline]
-    pub fn guard(&self, at: InstId) -> Guard {
-        self.decoded(at).template.guard(self.words[at])
+    pub fn template(&self, at: InstId) -> (&Template, u128) {
+        (&self.decoded(at).template, self.words[at])
     }
 
     /// The immediate of its operand number `index`, as it is printed; for a float, its bits.
@@ -242,8 +227,9 @@ impl Section {
 
     /// Whether its operand number `index` is marked `.reuse`.
     pub fn is_reused(&self, at: InstId, index: usize) -> bool {
-        self.printed_operand(at, index)
-            .is_some_and(|it| it.reused())
+        let (template, word) = self.template(at);
+        template.reused(word).meets(OperandSet::only(index))
+            || self.operand(at, index).is_some_and(|it| it.reused())
     }
 
     /// Its source number `index`.

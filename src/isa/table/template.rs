@@ -3,6 +3,8 @@
 //! Compiled code repeats a few hundred instructions with other registers and numbers. One of each is
 //! decoded in full and becomes a [`Template`]. Any other is that template and the fields of its word.
 
+use std::hint::select_unpredictable;
+
 use smallvec::SmallVec;
 
 use super::{
@@ -14,7 +16,7 @@ use super::{
 };
 use crate::{
     isa::{
-        Control, FormFacts, Guard, Instruction, Kind, Operand, Part, Reg, Span,
+        Control, FormFacts, Guard, Instruction, Kind, Operand, OperandSet, Part, Reg, Span,
         instruction::{MAX_OPERANDS, MAX_READS, MAX_WRITES},
         spelling,
     },
@@ -52,8 +54,8 @@ impl RegisterBits {
     /// The number in `word`.
     #[inline(always)]
     pub fn read(self, word: u128) -> u8 {
-        let halves = [word as u64, (word >> 64) as u64];
-        (halves[usize::from(self.low / 64 % 2)] >> (self.low % 64)) as u8 & self.mask
+        let half = select_unpredictable(self.low < 64, word as u64, (word >> 64) as u64);
+        (half >> (self.low % 64)) as u8 & self.mask
     }
 
     /// The bits of a word that holds `number` here and nothing else.
@@ -446,12 +448,9 @@ impl Template {
 
     /// The operands that `word` marks `.reuse`.
     #[inline]
-    pub fn reused(&self, word: u128) -> impl Iterator<Item = usize> {
-        let marks = self
-            .reuse
-            .iter()
-            .filter(move |(_, bit)| visible(word) >> bit & 1 == 1);
-        marks.map(|&(operand, _)| operand.into())
+    pub fn reused(&self, word: u128) -> OperandSet {
+        let mark = |&(operand, bit): &(u8, u8)| u16::from(visible(word) >> bit & 1 == 1) << operand;
+        OperandSet(self.reuse.iter().map(mark).fold(0, |all, it| all | it))
     }
 
     /// The guard of `word`.
@@ -462,16 +461,14 @@ impl Template {
         guard
     }
 
-    /// The operands of `word` that are registers without any decoration, by their index. These are
-    /// much quicker to read than an [`Operand`].
+    /// Operand number `index` of `word`, if it is a register with no decoration but `.reuse`. That
+    /// is much quicker to read than an [`Operand`].
     #[inline(always)]
-    pub fn bare_registers(&self, word: u128) -> impl Fn(usize) -> Option<Reg> {
-        let bare = (self.reused(word)).fold(self.plain_registers, |all, it| all & !(1 << it));
-        move |index| {
-            let mut reg = (bare >> index & 1 == 1).then(|| self.blank.operands[index].reg())??;
-            reg.number |= self.operands[index].read(word);
-            Some(reg)
-        }
+    pub fn plain_register(&self, index: usize, word: u128) -> Option<Reg> {
+        let is_plain = self.plain_registers >> index & 1 == 1;
+        let mut reg = is_plain.then(|| self.blank.operands[index].reg())??;
+        reg.number |= self.operands[index].read(word);
+        Some(reg)
     }
 
     /// The instruction in `word`, which stands at `at`. Without `has_word`, it forgets the word.
@@ -490,7 +487,7 @@ impl Template {
         for field in &self.fields {
             out.operands[usize::from(field.operand)].read_field(field, word, at);
         }
-        for operand in self.reused(word) {
+        for operand in self.reused(word).iter() {
             out.operands[operand].flags |= Operand::REUSE;
         }
         let used =

@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 
 use crate::{
     ir::{FormId, Ids, InstId, Section, ids},
-    isa::{File, Instruction, Operand, Reg},
+    isa::{File, Instruction, Operand, OperandSet, Reg, Template},
+    offset::Offset,
     report::escape,
     target::Target,
 };
@@ -21,6 +22,10 @@ use crate::{
 const TEXT_COLUMN: usize = 35;
 /// Where the hex words start, unless an instruction is longer.
 const WORDS_COLUMN: usize = 96;
+/// The most bytes before them.
+const LONGEST: usize = 2048;
+/// Enough for that, and for the words on their two lines.
+const ROOM: usize = LONGEST + 2 * WORDS_COLUMN;
 /// A thread lists this many instructions at a time, which makes 125 KB of text.
 const PIECE: usize = 512;
 /// The pieces that each thread lists before they are written.
@@ -57,49 +62,55 @@ impl<const N: usize> Snippet<N> {
     }
 }
 
-/// The name of each register, by its file and number.
-static REGISTERS: LazyLock<[[Option<Snippet<8>>; 256]; File::ALL.len()]> = LazyLock::new(|| {
-    let name = |file, number| Snippet::new(&Reg::new(file, number as u8).to_string());
-    File::ALL.map(|file| std::array::from_fn(|number| name(file, number)))
+/// The text of each register by its file and number: without `.reuse`, and with it.
+static REGISTERS: LazyLock<Vec<[Snippet<16>; 2]>> = LazyLock::new(|| {
+    let text = |reg: Reg, reused: bool| {
+        let mut operand = Operand::of_reg(reg);
+        operand.mark_reused(reused);
+        Snippet::new(&operand.to_string()).expect("a register's name is short")
+    };
+    let of_file = |file| (0..=u8::MAX).map(move |number| Reg::new(file, number));
+    let regs = File::ALL.into_iter().flat_map(of_file);
+    regs.map(|reg| [text(reg, false), text(reg, true)])
+        .collect()
 });
 
-/// What the instructions of one form print round their operands: before each, and after the last.
-struct Outline(SmallVec<[Snippet<32>; 6]>);
+/// What the instructions of one form print round their operands.
+struct Outline {
+    /// The mnemonic, and the space after it.
+    lead: Snippet<32>,
+    /// What follows each operand.
+    separators: SmallVec<[Snippet<2>; 8]>,
+}
 
 impl Outline {
     /// That of the form of `instruction`, if it has one.
     fn of(instruction: &Instruction) -> Option<Self> {
-        let (mut text, mut snippets) = (String::with_capacity(32), SmallVec::new());
-        let mut cut = |text: &mut String| {
-            snippets.push(Snippet::new(text).ok_or(fmt::Error)?);
-            text.clear();
-            Ok(())
-        };
+        const OPERAND: char = '\0';
         instruction.is_spelled_by_form().then_some(())?;
-        instruction
-            .write_body(&mut text, |_, text| cut(text))
-            .ok()?;
-        cut(&mut text).ok()?;
-        Some(Self(snippets))
+        let mut text = String::with_capacity(64);
+        (instruction.write_body(&mut text, |_, text| text.write_char(OPERAND))).ok()?;
+        let mut parts = text.split(OPERAND);
+        Some(Self {
+            lead: Snippet::new(parts.next()?)?,
+            separators: parts.map(Snippet::new).collect::<Option<_>>()?,
+        })
     }
 }
 
-/// The text of one instruction, written over spaces. It comes in pieces of a few bytes, for which
+/// The lines of one instruction, written over spaces. They come in pieces of a few bytes, for which
 /// a `String` would call `memcpy`. One that does not fit is an error; no real one comes near.
-struct Text {
-    /// With room for the padding of a last snippet.
-    bytes: [u8; Self::CAPACITY + 32],
+struct Text<'a> {
+    bytes: &'a mut [u8; ROOM],
     len: usize,
 }
 
-impl Text {
-    const CAPACITY: usize = 2048;
-
+impl Text<'_> {
     #[inline]
     fn push(&mut self, bytes: &[u8]) {
         let mut len = self.len;
         for &byte in bytes {
-            self.bytes[len % Self::CAPACITY] = byte;
+            self.bytes[len % LONGEST] = byte;
             len += 1;
         }
         self.len = len;
@@ -107,66 +118,87 @@ impl Text {
 
     #[inline]
     fn paste<const N: usize>(&mut self, Snippet(bytes, len): &Snippet<N>) {
-        self.bytes[self.len % Self::CAPACITY..][..N].copy_from_slice(bytes);
+        self.bytes[self.len % LONGEST..][..N].copy_from_slice(bytes);
         self.len += usize::from(*len);
+    }
+
+    /// Lets `write` go on from here. It gets a copy, so that `len` can stay in a register.
+    #[inline(always)]
+    fn lend(&mut self, write: impl FnOnce(&mut Text<'_>) -> fmt::Result) -> fmt::Result {
+        let mut copy = Text {
+            bytes: self.bytes,
+            len: self.len,
+        };
+        write(&mut copy)?;
+        self.len = copy.len;
+        Ok(())
     }
 
     /// Writes what follows the guard of an instruction that has this outline.
     #[inline]
-    fn fill_in(&mut self, Outline(snippets): &Outline, code: &Section, at: InstId) -> fmt::Result {
-        let (names, bare) = (&*REGISTERS, code.bare_registers(at));
-        let name = |reg: Reg| names[reg.file as usize][usize::from(reg.number)].as_ref();
-        self.paste(&snippets[0]);
-        for (index, after) in snippets[1..].iter().enumerate() {
-            match bare(index).and_then(name) {
-                Some(name) => self.paste(name),
-                None => (code.printed_operand(at, index).ok_or(fmt::Error)?).write(self)?,
+    fn fill_in(
+        &mut self,
+        outline: &Outline,
+        (template, word): (&Template, u128),
+        at: Offset,
+    ) -> fmt::Result {
+        let (registers, reused) = (REGISTERS.as_slice(), template.reused(word));
+        self.paste(&outline.lead);
+        for (index, separator) in outline.separators.iter().enumerate() {
+            let is_reused = reused.meets(OperandSet::only(index));
+            if let Some(Reg { file, number }) = template.plain_register(index, word) {
+                let texts = &registers[256 * file as usize + usize::from(number)];
+                self.paste(&texts[usize::from(is_reused)]);
+            } else if let Some(operand) = &mut template.operand(index, word, at) {
+                operand.mark_reused(is_reused);
+                self.lend(|text| operand.write(text))?;
             }
-            self.paste(after);
+            self.paste(separator);
         }
         Ok(())
     }
 
-    /// Adds the lines of the instruction to `out`.
-    fn list(&mut self, function: &Function, at: InstId, out: &mut Vec<u8>) -> fmt::Result {
+    /// Writes the lines of the instruction, and returns their length.
+    #[inline]
+    fn list(mut self, function: &Function, at: InstId) -> Result<usize, fmt::Error> {
         let (code, offset) = (&function.code, at.offset().0);
         self.bytes[..WORDS_COLUMN].fill(b' ');
+        let zeros = (offset | 0x1000).leading_zeros() / 4;
+        let digits = u64::from_be_bytes(hex_digits(offset)) << (8 * zeros);
         self.len = 8;
         self.push(b"/*");
-        self.push(&hex_digits(offset)[(offset | 0x1000).leading_zeros() as usize / 4..]);
-        self.push(b"*/");
-        self.len = TEXT_COLUMN - code.guard(at).width();
-        code.guard(at).write(self)?;
+        self.paste(&Snippet(digits.to_be_bytes(), 8 - zeros as u8));
+        self.push(b"*/  ");
+        let (template, word) = code.template(at);
+        let guard = template.guard(word);
+        self.len = TEXT_COLUMN - guard.width();
+        self.lend(|text| guard.write(text))?;
         match &function.outlines[code.form_id(at)] {
-            Some(outline) => self.fill_in(outline, code, at)?,
-            None => code.instruction(at).write_body(self, Operand::write)?,
+            Some(outline) => self.fill_in(outline, (template, word), at.offset())?,
+            None => self.lend(|text| code.instruction(at).write_body(text, Operand::write))?,
         }
         self.push(b" ;");
-        let line = self.bytes[..Self::CAPACITY]
-            .get(..self.len)
-            .ok_or(fmt::Error)?;
+        (self.len <= LONGEST).then_some(()).ok_or(fmt::Error)?;
         let Some(word) = code.word(at) else {
-            out.extend(line.iter().chain(b"\n"));
-            return Ok(());
+            self.bytes[self.len] = b'\n';
+            return Ok(self.len + 1);
         };
-        match line.len() {
-            ..WORDS_COLUMN => out.extend(&self.bytes[..WORDS_COLUMN]),
-            _ => out.extend(line),
-        }
-        let half = |out: &mut Vec<u8>, half: u64| {
-            let mut text = *b" /* 0x0123456701234567 */\n";
-            text[6..14].copy_from_slice(&hex_digits((half >> 32) as u32));
-            text[14..22].copy_from_slice(&hex_digits(half as u32));
-            out.extend(&text);
+        let mut half = |start: usize, half: u64| {
+            const COMMENT: &[u8] = b" /* 0x0000000000000000 */\n";
+            let comment = &mut self.bytes[start..][..COMMENT.len()];
+            comment.copy_from_slice(COMMENT);
+            comment[6..14].copy_from_slice(&hex_digits((half >> 32) as u32));
+            comment[14..22].copy_from_slice(&hex_digits(half as u32));
+            start + COMMENT.len()
         };
-        half(out, word as u64);
-        out.extend(&[b' '; WORDS_COLUMN]);
-        half(out, (word >> 64) as u64);
-        Ok(())
+        let second_line = half(self.len.max(WORDS_COLUMN), word as u64);
+        let end = half(second_line + WORDS_COLUMN, (word >> 64) as u64);
+        self.bytes[second_line..][..WORDS_COLUMN].fill(b' ');
+        Ok(end)
     }
 }
 
-impl Write for Text {
+impl Write for Text<'_> {
     #[inline]
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.push(text.as_bytes());
@@ -190,10 +222,15 @@ pub struct Function {
 impl Function {
     /// The function with this symbol.
     pub fn new(name: &str, code: Section) -> Self {
-        let first = |id| code.instruction(code.instances(id)[0]);
+        let mut outlines = IndexVec::with_capacity(code.forms().len());
+        for at in code.ids() {
+            if code.form_id(at) == outlines.next_idx() {
+                outlines.push(Outline::of(&code.instruction(at)));
+            }
+        }
         Self {
             name: name.into(),
-            outlines: code.forms().map(|it| Outline::of(&first(it.0))).collect(),
+            outlines,
             code,
         }
     }
@@ -205,23 +242,32 @@ impl Function {
         pieces.map(move |it| (self, ids(it.start..it.end.min(InstId::new(all)))))
     }
 
-    /// Puts the lines of `piece` into `out`.
-    fn list(&self, piece: Ids<InstId>, out: &mut Vec<u8>) -> fmt::Result {
-        out.clear();
-        if piece.start == 0 {
-            out.extend(format!("\n\t\tFunction : {}\n", escape::plain(&self.name)).bytes());
-        }
-        let mut text = Text {
-            bytes: [b' '; _],
-            len: 0,
+    /// Puts the lines of `piece` at the start of `buffer`, and returns their length.
+    fn list(&self, piece: Ids<InstId>, buffer: &mut Vec<u8>) -> Result<usize, fmt::Error> {
+        let put = |buffer: &mut Vec<u8>, start: usize, text: &str| {
+            buffer.resize(buffer.len().max(start + text.len()), 0);
+            buffer[start..][..text.len()].copy_from_slice(text.as_bytes());
+            start + text.len()
         };
+        let mut end = 0;
+        if piece.start == 0 {
+            end = put(
+                buffer,
+                end,
+                &format!("\n\t\tFunction : {}\n", escape::plain(&self.name)),
+            );
+        }
         for at in piece.clone() {
-            text.list(self, at, out)?;
+            if buffer.len() < end + ROOM {
+                buffer.resize(end + ROOM, 0);
+            }
+            let bytes = buffer[end..].first_chunk_mut().ok_or(fmt::Error)?;
+            end += Text { bytes, len: 0 }.list(self, at)?;
         }
         if piece.end == self.code.len() {
-            out.extend(b"\t\t..........\n\n");
+            end = put(buffer, end, "\t\t..........\n\n");
         }
-        Ok(())
+        Ok(end)
     }
 }
 
@@ -242,10 +288,12 @@ impl Lister {
     pub fn write(&mut self, functions: &[Function], out: &mut impl io::Write) -> io::Result<()> {
         let pieces = Vec::from_iter(functions.iter().flat_map(Function::pieces));
         for batch in pieces.chunks(self.0.len()) {
-            (batch.par_iter().zip(&mut self.0))
-                .try_for_each(|((function, piece), text)| function.list(piece.clone(), text))
-                .map_err(io::Error::other)?;
-            (self.0[..batch.len()].iter()).try_for_each(|text| out.write_all(text))?;
+            let texts = (batch.par_iter().zip(&mut self.0)).map(|((function, piece), buffer)| {
+                let end = function.list(piece.clone(), buffer)?;
+                Ok(&buffer[..end])
+            });
+            let texts: Result<Vec<_>, fmt::Error> = texts.collect();
+            (texts.map_err(io::Error::other)?.iter()).try_for_each(|text| out.write_all(text))?;
         }
         Ok(())
     }
