@@ -428,3 +428,35 @@ fn a_table_of_format_1_decodes() {
         );
     }
 }
+
+#[test]
+fn the_bit_for_bf16_is_found_where_it_is_the_only_difference() {
+    let tables = Tables::default();
+    for (target, text, fp16) in [
+        ("sm_80", "HMMA.16816.F32.BF16 R4, R8, R12, R4", Some("")),
+        ("sm_80", "F2FP.BF16.PACK_AB R4, R5, R6", Some("")),
+        ("sm_90a", "F2FP.BF16.F32.PACK_AB R4, R5, R6", Some(".F16")),
+        (
+            "sm_90a",
+            "HGMMA.64x96x16.F32.BF16 R24, gdesc[UR4], RZ, !UPT",
+            Some(""),
+        ),
+        (
+            "sm_90a",
+            "HGMMA.64x128x16.F32.BF16 R24, R4, gdesc[UR4].tnspB, R24, gsb0",
+            Some(""),
+        ),
+        ("sm_80", "HMMA.16816.F32 R4, R8, R12, R4", None),
+        ("sm_80", "HMMA.1688.F32.TF32 R4, R8, R12, R4", None),
+        ("sm_80", "HFMA2.BF16_V2 R4, R5, R6, R7", None),
+    ] {
+        let isa = tables.get(target.parse().unwrap()).unwrap();
+        let word = |text: &str| isa.assemble(text, Offset(0)).unwrap();
+        let expected = fp16.map_or(0, |it| word(text) ^ word(&text.replace(".BF16", it)));
+        assert_eq!(
+            isa.template(word(text)).unwrap().bf16_bit,
+            expected,
+            "{text}"
+        );
+    }
+}

@@ -160,7 +160,9 @@ impl Form {
                 )
         };
         let named = (self.modifiers.iter()).fold(0, |all, it| all | it.bits.mask());
-        let bounded = (self.excluded.iter()).fold(self.fixed.mask, |all, it| all | it.mask);
+        // Whether a word is excluded must not turn on the bit together with a register or a number.
+        let cubes = self.excluded.iter().filter(|it| it.mask & !named != 0);
+        let bounded = cubes.fold(self.fixed.mask, |all, it| all | it.mask);
         let bits = (0..u128::BITS).map(|bit| 1 << bit);
         bits.filter(|bit| named & !bounded & bit != 0)
             .find(|bit| (self.decode(word ^ bit, Offset(0))).is_some_and(differs_in_format))
