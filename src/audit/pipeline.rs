@@ -56,12 +56,12 @@ impl Auditor {
         visit: impl Fn(&Kernel<'_>, &dyn Deref<Target = Analysis>, &KernelAudit) -> T + Sync,
     ) -> (ModuleAudit, Vec<T>) {
         let auditor = self.prepare(module);
-        let audit = |kernel: &Kernel<'_>, may_wait: bool| {
-            auditor.audit_to_depth(kernel, repeats, may_wait, |analysis, audit| {
+        let audit = |kernel: &Kernel<'_>, may_defer: bool| {
+            auditor.audit_to_depth(kernel, repeats, may_defer, |analysis, audit| {
                 visit(kernel, analysis, audit)
             })
         };
-        // A kernel whose like another thread is auditing waits until the rest are done.
+        // A copy of a kernel that another thread is auditing is put off until the rest are done.
         let first: Vec<_> = module
             .kernels
             .par_iter()
@@ -105,19 +105,19 @@ impl ModuleAuditor<'_> {
     }
 
     /// What `visit` makes of the audit that the options ask for, and that audit. `None` only if it
-    /// `may_wait`, and another thread is about to put it among the `repeats`.
+    /// `may_defer`, and another thread is about to put it among the `repeats`.
     pub(super) fn audit_to_depth<T>(
         &self,
         kernel: &Kernel<'_>,
         repeats: &Repeats,
-        may_wait: bool,
+        may_defer: bool,
         visit: impl FnOnce(&dyn Deref<Target = Analysis>, &KernelAudit) -> T,
     ) -> Option<(T, KernelAudit)> {
         let decoded = Cell::new(None);
         let analysis = LazyCell::new(|| self.analysis(kernel, decoded.take()));
         let audit = match self.options.depth {
             Depth::LocalMemory => self.audit_local_memory(kernel, &decoded, &analysis),
-            _ => self.audit_once(kernel, &decoded, &analysis, repeats, may_wait)?,
+            _ => self.audit_once(kernel, &decoded, &analysis, repeats, may_defer)?,
         };
         Some((visit(&analysis, &audit), audit))
     }
@@ -185,13 +185,13 @@ impl ModuleAuditor<'_> {
         decoded: &Cell<Option<Section>>,
         analysis: &dyn Deref<Target = Analysis>,
         repeats: &Repeats,
-        may_wait: bool,
+        may_defer: bool,
     ) -> Option<KernelAudit> {
         let code = Section::of(self.isa, kernel);
         let fingerprint = self.fingerprint(kernel, &code);
         let repeated = match repeats.begin(fingerprint) {
             Known::Audit(audit) => adopted(&audit, kernel, &code),
-            Known::Begun if may_wait => return None,
+            Known::Begun if may_defer => return None,
             Known::Begun | Known::New => None,
         };
         decoded.set(Some(code));
@@ -205,7 +205,8 @@ impl ModuleAuditor<'_> {
     }
 
     /// Equal for two kernels only if their audits differ in no more than their names and the
-    /// mnemonics that their matches report. No analysis asks whether 16 bits are FP16 or BF16.
+    /// mnemonics that their matches report. No analysis may read the `F16` or `BF16` modifier of an
+    /// MMA or a conversion.
     fn fingerprint(&self, kernel: &Kernel<'_>, code: &Section) -> Fingerprint {
         let Kernel {
             name: _,
@@ -222,7 +223,7 @@ impl ModuleAuditor<'_> {
         }
         let searched = (
             self.matcher.surroundings(kernel),
-            self.matcher.formats(code),
+            self.matcher.outcomes_of_formats(code),
         );
         Fingerprint::of(|state| {
             (self.target, entry, metadata, searched).hash(state);

@@ -229,9 +229,9 @@ impl Matcher<'_> {
         (&self.module.producer, self.families.get(&kernel.name))
     }
 
-    /// All that a search learns from the modifiers of the MMAs and conversions in `code`, but for
-    /// the [mnemonics](Match::respelled) that it reports.
-    pub fn formats(&self, code: &Section) -> impl Hash {
+    /// What each test makes of the MMAs and conversions in `code`. A search learns nothing else from
+    /// their formats, but for the [mnemonics](Match::respelled) that it reports.
+    pub fn outcomes_of_formats(&self, code: &Section) -> impl Hash {
         let forms = code.forms().filter(|it| it.1.class.names_formats());
         (self.library)
             .with_workspace(|cache, _| cache.of_forms(self.library, code, forms.map(|it| it.0)))

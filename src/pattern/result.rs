@@ -83,8 +83,8 @@ impl Match {
         (self.metrics.iter()).map(|(name, value)| (&self.wording[*name], value))
     }
 
-    /// The same match in `code`, which has forms with other modifiers. `None` if it raises a finding,
-    /// whose message may have the old ones.
+    /// The same match in `code`, which has forms with other modifiers. `None` if a mnemonic
+    /// changes and the match raises a finding, whose message may have the old one.
     pub fn respelled(&self, code: &Section) -> Option<Self> {
         let mut this = self.clone();
         for (_, metric) in &mut this.metrics {
@@ -129,7 +129,7 @@ pub enum Metric {
     Number(i64),
     /// A symbol, a word or a list of them.
     Text(String),
-    /// What some instructions are.
+    /// Such as `LDG.E.128, LDG.E.64`.
     Mnemonics(Mnemonics),
 }
 

@@ -177,3 +177,17 @@ fn half_arithmetic_and_dynamic_shared_memory_are_counted_as_written() {
         }
     }
 }
+
+#[test]
+fn loads_that_a_trip_can_skip_are_not_all_said_to_be_waited_for() {
+    let message = |input, kernel| {
+        finding(input, kernel, "lost-pipelining", &[]).unwrap()["message"].to_string()
+    };
+    let some = message("corpus/limits/group_scales.sm_80.cubin", "scaled_by_group");
+    assert!(
+        some.contains("(3 in the loop, of which a trip can skip some)"),
+        "{some}"
+    );
+    let all = message("corpus/tensor/mma.sm_80.cubin", "f16_loop");
+    assert!(all.contains("waits for 6 loads first"), "{all}");
+}

@@ -30,7 +30,7 @@ pub(super) fn later(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
 }
 
-/// The same for `f32::min`.
+/// `part.min(1.0)`, likewise without the care for NaN.
 #[inline]
 pub(super) fn at_most_one(part: f32) -> f32 {
     if part < 1.0 { part } else { 1.0 }

@@ -63,7 +63,7 @@ struct Timing {
     blocks_in_grid: f64,
     /// The code outside loops, then each work loop.
     regions: Rc<[Region]>,
-    /// The part of the resident threads' stacks that does not fit in L1, on which those rest.
+    /// The part of the resident threads' stacks that does not fit in L1. `regions` depend on it.
     local_misses: f32,
     paces: Vec<Pace>,
     total: Total,

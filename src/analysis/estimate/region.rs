@@ -74,7 +74,7 @@ pub(super) struct Pace {
     pub demand: Demand,
     /// The cycles of a scheduler for each trip.
     pub cycles: f64,
-    /// It and `pauses` hold only if the waits were blamed on instructions.
+    /// This and `pauses` are valid only from `pace::<Cause>`.
     pub limit: Limit,
     /// The cycles of a trip for a warp that meets no queue but that of the warps in step with it.
     pub alone: f64,

@@ -117,9 +117,9 @@ fn unpipelined(context: &Context<'_>, behaviour: &Behaviour) -> Option<Finding> 
     } else {
         "its reads of shared memory"
     };
-    let is_certain = |&at: &InstId| context.ir.every_iteration(worst.id, at);
+    let is_on_every_trip = |&at: &InstId| context.ir.every_iteration(worst.id, at);
     let awaited = match worst.loads.len() {
-        count @ 2.. if !worst.loads.iter().all(is_certain) => {
+        count @ 2.. if !worst.loads.iter().all(is_on_every_trip) => {
             format!("its loads first ({count} in the loop, of which a trip can skip some)")
         }
         count => format!("{} first", counted(count, "load")),

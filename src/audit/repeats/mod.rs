@@ -27,7 +27,7 @@ const OVERHEAD: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fingerprint(u128);
 
-/// What makes one.
+/// The hasher behind a [`Fingerprint`].
 pub struct Digest(XxHash3_128);
 
 impl Hasher for Digest {

@@ -213,7 +213,7 @@ impl Section {
         (self.decoded(at).template).operand(index, self.words[at], at.offset())
     }
 
-    /// Its template, and the word to read with that. It is for those who read every field.
+    /// Its template and its word, so that a listing looks them up once for all operands.
     #[inline]
     pub fn template(&self, at: InstId) -> (&Template, u128) {
         (&self.decoded(at).template, self.words[at])

@@ -9,6 +9,7 @@ pub mod lookup;
 pub mod notation;
 pub(super) mod registry;
 pub(super) mod template;
+mod variation;
 
 use std::sync::{
     Arc, OnceLock,
@@ -22,7 +23,7 @@ use self::{
     encode::EncodeError,
     file::{Provenance, TableFile},
     form::{Form, Place},
-    template::Variation,
+    variation::Variation,
 };
 use super::{Control, Instruction, Operand, Symbol, parse::ParseError, spelling};
 use crate::offset::{Offset, WORD_BYTES};

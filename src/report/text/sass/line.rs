@@ -1,21 +1,16 @@
-//! A kernel's instructions as `cuobjdump -sass` lists them.
+//! One instruction of a listing: its offset, its text and its word.
 
 use std::{
     fmt::{self, Write},
-    io,
     sync::LazyLock,
 };
 
-use index_vec::IndexVec;
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::{
-    ir::{FormId, Ids, InstId, Section, ids},
+    ir::{InstId, Section},
     isa::{File, Instruction, Operand, OperandSet, Reg, Template},
     offset::Offset,
-    report::escape,
-    target::Target,
 };
 
 /// Where an instruction's text starts, after its guard.
@@ -25,16 +20,7 @@ const WORDS_COLUMN: usize = 96;
 /// The most bytes before them.
 const LONGEST: usize = 2048;
 /// Enough for that, and for the words on their two lines.
-const ROOM: usize = LONGEST + 2 * WORDS_COLUMN;
-/// A thread lists this many instructions at a time, which makes 125 KB of text.
-const PIECE: usize = 512;
-/// The pieces that each thread lists before they are written.
-const PIECES_PER_THREAD: usize = 8;
-
-/// Writes what stands above the functions of a module.
-pub fn write_module_header(out: &mut String, target: Target) -> fmt::Result {
-    writeln!(out, "\n\tcode for {target}")
-}
+pub const ROOM: usize = LONGEST + 2 * WORDS_COLUMN;
 
 /// The hexadecimal digits of `value`, all at once.
 #[inline]
@@ -76,7 +62,7 @@ static REGISTERS: LazyLock<Vec<[Snippet<16>; 2]>> = LazyLock::new(|| {
 });
 
 /// What the instructions of one form print round their operands.
-struct Outline {
+pub struct Outline {
     /// The mnemonic, and the space after it.
     lead: Snippet<32>,
     /// What follows each operand.
@@ -85,7 +71,7 @@ struct Outline {
 
 impl Outline {
     /// That of the form of `instruction`, if it has one.
-    fn of(instruction: &Instruction) -> Option<Self> {
+    pub fn of(instruction: &Instruction) -> Option<Self> {
         const OPERAND: char = '\0';
         instruction.is_spelled_by_form().then_some(())?;
         let mut text = String::with_capacity(64);
@@ -96,6 +82,17 @@ impl Outline {
             separators: parts.map(Snippet::new).collect::<Option<_>>()?,
         })
     }
+}
+
+/// Writes the lines of the instruction, whose form has `outline`, and returns their length.
+#[inline]
+pub fn write(
+    bytes: &mut [u8; ROOM],
+    code: &Section,
+    at: InstId,
+    outline: Option<&Outline>,
+) -> Result<usize, fmt::Error> {
+    Text { bytes, len: 0 }.list(code, at, outline)
 }
 
 /// The lines of one instruction, written over spaces. They come in pieces of a few bytes, for which
@@ -158,10 +155,14 @@ impl Text<'_> {
         Ok(())
     }
 
-    /// Writes the lines of the instruction, and returns their length.
     #[inline]
-    fn list(mut self, function: &Function, at: InstId) -> Result<usize, fmt::Error> {
-        let (code, offset) = (&function.code, at.offset().0);
+    fn list(
+        mut self,
+        code: &Section,
+        at: InstId,
+        outline: Option<&Outline>,
+    ) -> Result<usize, fmt::Error> {
+        let offset = at.offset().0;
         self.bytes[..WORDS_COLUMN].fill(b' ');
         let zeros = (offset | 0x1000).leading_zeros() / 4;
         let digits = u64::from_be_bytes(hex_digits(offset)) << (8 * zeros);
@@ -173,7 +174,7 @@ impl Text<'_> {
         let guard = template.guard(word);
         self.len = TEXT_COLUMN - guard.width();
         self.lend(|text| guard.write(text))?;
-        match &function.outlines[code.form_id(at)] {
+        match outline {
             Some(outline) => self.fill_in(outline, (template, word), at.offset())?,
             None => self.lend(|text| code.instruction(at).write_body(text, Operand::write))?,
         }
@@ -208,93 +209,6 @@ impl Write for Text<'_> {
     #[inline]
     fn write_char(&mut self, ascii: char) -> fmt::Result {
         self.push(&[u8::try_from(ascii).map_err(|_| fmt::Error)?]);
-        Ok(())
-    }
-}
-
-/// A decoded function.
-pub struct Function {
-    name: String,
-    code: Section,
-    outlines: IndexVec<FormId, Option<Outline>>,
-}
-
-impl Function {
-    /// The function with this symbol.
-    pub fn new(name: &str, code: Section) -> Self {
-        let mut outlines = IndexVec::with_capacity(code.forms().len());
-        for at in code.ids() {
-            if code.form_id(at) == outlines.next_idx() {
-                outlines.push(Outline::of(&code.instruction(at)));
-            }
-        }
-        Self {
-            name: name.into(),
-            outlines,
-            code,
-        }
-    }
-
-    /// Its instructions in pieces. An empty function has one too.
-    fn pieces(&self) -> impl Iterator<Item = (&Self, Ids<InstId>)> {
-        let (all, piece) = (self.code.len(), |it| ids(it..it + PIECE));
-        let pieces = (0..all.max(1)).step_by(PIECE).map(InstId::new).map(piece);
-        pieces.map(move |it| (self, ids(it.start..it.end.min(InstId::new(all)))))
-    }
-
-    /// Puts the lines of `piece` at the start of `buffer`, and returns their length.
-    fn list(&self, piece: Ids<InstId>, buffer: &mut Vec<u8>) -> Result<usize, fmt::Error> {
-        let put = |buffer: &mut Vec<u8>, start: usize, text: &str| {
-            buffer.resize(buffer.len().max(start + text.len()), 0);
-            buffer[start..][..text.len()].copy_from_slice(text.as_bytes());
-            start + text.len()
-        };
-        let mut end = 0;
-        if piece.start == 0 {
-            end = put(
-                buffer,
-                end,
-                &format!("\n\t\tFunction : {}\n", escape::plain(&self.name)),
-            );
-        }
-        for at in piece.clone() {
-            if buffer.len() < end + ROOM {
-                buffer.resize(end + ROOM, 0);
-            }
-            let bytes = buffer[end..].first_chunk_mut().ok_or(fmt::Error)?;
-            end += Text { bytes, len: 0 }.list(self, at)?;
-        }
-        if piece.end == self.code.len() {
-            end = put(buffer, end, "\t\t..........\n\n");
-        }
-        Ok(end)
-    }
-}
-
-/// Lists functions on all threads. The text is 15 times the size of the code, so it is made a few
-/// pieces at a time, in buffers that stay in the cache.
-pub struct Lister(Vec<Vec<u8>>);
-
-impl Lister {
-    /// One with buffers for rayon's threads.
-    pub fn new() -> Self {
-        Self(vec![
-            Vec::new();
-            PIECES_PER_THREAD * rayon::current_num_threads()
-        ])
-    }
-
-    /// Writes the listing of each function.
-    pub fn write(&mut self, functions: &[Function], out: &mut impl io::Write) -> io::Result<()> {
-        let pieces = Vec::from_iter(functions.iter().flat_map(Function::pieces));
-        for batch in pieces.chunks(self.0.len()) {
-            let texts = (batch.par_iter().zip(&mut self.0)).map(|((function, piece), buffer)| {
-                let end = function.list(piece.clone(), buffer)?;
-                Ok(&buffer[..end])
-            });
-            let texts: Result<Vec<_>, fmt::Error> = texts.collect();
-            (texts.map_err(io::Error::other)?.iter()).try_for_each(|text| out.write_all(text))?;
-        }
         Ok(())
     }
 }
