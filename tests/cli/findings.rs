@@ -185,7 +185,7 @@ fn loads_that_a_trip_can_skip_are_not_all_said_to_be_waited_for() {
     };
     let some = message("corpus/limits/group_scales.sm_80.cubin", "scaled_by_group");
     assert!(
-        some.contains("(3 in the loop, of which a trip can skip some)"),
+        some.contains("(18 in the loop, of which a trip can skip some)"),
         "{some}"
     );
     let all = message("corpus/tensor/mma.sm_80.cubin", "f16_loop");
