@@ -75,7 +75,7 @@ impl ValueWalker {
         self.run(ir, flow, |this, Signed(value, negated), further| {
             let value = values.original(value);
             let Some(at) = values.writer(value) else {
-                let inputs = values.inputs(value).iter();
+                let inputs = values.inputs(value).iter().take(MAX_VALUES);
                 this.here
                     .extend(inputs.map(|&input| Signed(input, negated)));
                 return true;
@@ -111,8 +111,8 @@ impl ValueWalker {
         let (values, plain) = (&ir.values, |value| Signed(value, false));
         self.here.extend(values.writes(from).map(plain));
         self.run(ir, flow, |this, Signed(value, _), further| {
-            this.here
-                .extend(values.merged_into(value).iter().copied().map(plain));
+            let merges = values.merged_into(value).iter().take(MAX_VALUES);
+            this.here.extend(merges.copied().map(plain));
             for &at in values.direct_readers(value).iter().take(MAX_VALUES) {
                 if let Some(copy) = values.copy_by(at, value) {
                     this.here.push(plain(copy));
