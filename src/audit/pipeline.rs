@@ -198,8 +198,8 @@ impl ModuleAuditor<'_> {
         repeated.or_else(|| {
             let audit = self.audit(kernel, analysis);
             // What such a call leads to may be told by the module's own symbols.
-            let is_its_own = analysis.ir.cfg.has_external_call();
-            repeats.finish(fingerprint, Some(&audit).filter(|_| !is_its_own));
+            let has_external_call = analysis.ir.cfg.has_external_call();
+            repeats.finish(fingerprint, Some(&audit).filter(|_| !has_external_call));
             Some(audit)
         })
     }

@@ -8,11 +8,11 @@ use super::{
     rule,
 };
 use crate::{
-    analysis::registers::why_fixed,
     analysis::{
         BlockSizeSource, Held, Limiter, LocalClass, Occupancy, Residency,
         occupancy::{self, Allowance},
         registers::held_at,
+        registers::why_fixed,
         roles,
     },
     evidence::{Confidence, Severity},

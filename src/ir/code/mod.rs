@@ -110,7 +110,7 @@ impl Section {
 
     /// The instructions whose form is `wanted`.
     pub fn select(&self, wanted: impl Fn(&FormFacts) -> bool) -> IdSet<InstId> {
-        self.select_ids(|id| wanted(&self.forms[id].template.facts))
+        self.select_ids(|id| wanted(self.facts(id)))
     }
 
     /// The same, where the form's id decides.

@@ -86,13 +86,9 @@ impl Known {
         depths.resize(ir.values.count(), 0);
         path.push((start, 0, 0));
         while let Some((value, depth, done)) = path.last_mut() {
-            let (root, inputs) = parents(ir, *value);
+            let (own, inputs) = parents(ir, *value);
             let value = *value;
             if *depth == 0 {
-                let own = match root {
-                    Root::Is(origin) => origin,
-                    Root::NamedBy(at) => named_roots(ir, at),
-                };
                 unsettled.push(value);
                 *depth = unsettled.len() as u32;
                 (origins[value], depths[value]) = (own, *depth);
@@ -144,25 +140,16 @@ fn named_roots(ir: &KernelIr, at: InstId) -> Origin {
         .fold(Origin::default(), BitOr::bitor)
 }
 
-/// The roots that a value has by itself.
-enum Root {
-    Is(Origin),
-    /// Its [`named_roots`], which take longer to find.
-    NamedBy(InstId),
-}
-
-/// Those of `value`, and the values whose roots it inherits.
-#[inline]
-fn parents(ir: &KernelIr, value: ValueId) -> (Root, &[ValueId]) {
+/// The roots that `value` has by itself, and the values whose roots it inherits.
+fn parents(ir: &KernelIr, value: ValueId) -> (Origin, &[ValueId]) {
     let loads = |at| (ir.code.class(at).access()).is_some_and(|it| it.memory != Memory::Constant);
-    let none = Root::Is(Origin::default());
     match ir.values.writer(value) {
-        _ if ir.values.reg_id(value) == STACK_POINTER => (Root::Is(Origin::STACK), &[]),
-        Some(at) if loads(at) => (Root::Is(Origin::LOADED), &[]),
+        _ if ir.values.reg_id(value) == STACK_POINTER => (Origin::STACK, &[]),
+        Some(at) if loads(at) => (Origin::LOADED, &[]),
         Some(at) => match idioms::parked_by(ir, at) {
-            Some(parker) => (none, ir.values.data_reads(parker)),
-            None => (Root::NamedBy(at), ir.values.data_reads(at)),
+            Some(parker) => (Origin::default(), ir.values.data_reads(parker)),
+            None => (named_roots(ir, at), ir.values.data_reads(at)),
         },
-        None => (none, ir.values.inputs(value)),
+        None => (Origin::default(), ir.values.inputs(value)),
     }
 }

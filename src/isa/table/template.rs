@@ -134,7 +134,7 @@ pub struct Template {
     operands: [RegisterBits; MAX_OPERANDS],
     /// A bit for each operand that has one of `fields`.
     with_fields: u16,
-    /// And for each that is a register with no decoration but `.reuse`, and has none of those.
+    /// A bit for each operand that [`plain_register`](Self::plain_register) can read.
     plain_registers: u16,
     /// Each operand that can be marked `.reuse`, with the bit that marks it.
     reuse: SmallVec<[(u8, u8); 8]>,
@@ -374,7 +374,7 @@ impl Template {
             out.operands[usize::from(field.operand)].read_field(field, word, at);
         }
         for operand in self.reused(word).iter() {
-            out.operands[operand].flags |= Operand::REUSE;
+            out.operands[operand].mark_reused(true);
         }
         let used =
             (0..self.blank.reads().len()).chain(MAX_READS..MAX_READS + self.blank.writes().len());

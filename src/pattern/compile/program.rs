@@ -196,7 +196,6 @@ impl Test {
     }
 
     /// Whether an instruction with `opcode` can pass.
-    #[inline]
     pub fn admits(&self, opcode: Symbol) -> bool {
         self.opcodes.as_ref().is_none_or(|set| set.admits(opcode))
     }

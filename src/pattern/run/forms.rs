@@ -128,9 +128,9 @@ impl Outcomes {
 fn evaluate(library: &Library, form: &FormFacts, bits: &mut Vec<[u64; 2]>) -> usize {
     let (mut all, place) = (vec![Outcome::Fails; library.tests], bits.len());
     let programs = library.entries.iter().flat_map(|entry| &entry.programs);
-    let admits = |test: &&Test| test.admits(form.opcode);
-    (programs.flat_map(Program::tests).filter(admits))
-        .for_each(|it| _ = it.on_form(form, &mut all));
+    programs
+        .flat_map(Program::tests)
+        .for_each(|test| _ = test.on_form(form, &mut all));
     let pack = |outcomes: &[Outcome], least| {
         outcomes
             .iter()

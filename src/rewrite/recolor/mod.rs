@@ -16,8 +16,7 @@ use self::{
 };
 use super::{Declined, Subject, controls};
 use crate::{
-    analysis::Launch,
-    analysis::registers::why_fixed,
+    analysis::{Launch, registers::why_fixed},
     cubin::patch::{Replacement, Resources},
     ir::Frequencies,
     isa::RESERVED_REGISTERS,
